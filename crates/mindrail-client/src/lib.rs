@@ -1,0 +1,1 @@
+//! A MindRail client over HTTP, with safe retries.

@@ -1,0 +1,1 @@
+//! MindRail's gate and HTTP routes, for any axum application.

@@ -1,0 +1,1 @@
+//! MindRail's MCP tools and resources, for any axum application.

@@ -1,0 +1,1 @@
+//! MindRail plan files, and the commands that apply them.

@@ -1,0 +1,1 @@
+//! MindRail's queue, commit loop and waiters.

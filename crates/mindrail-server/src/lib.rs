@@ -1,0 +1,1 @@
+//! A control plane for fleets of AI agents: the mindrail server and command line.

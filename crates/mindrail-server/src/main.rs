@@ -1,0 +1,3 @@
+//! The `mindrail` program.
+
+fn main() {}
