@@ -7,10 +7,6 @@ use crate::{Command, Operation, Query, values::*};
 /// The typed input of any operation.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "commands are the common case; a box would cost each"
-)]
 pub enum Call {
     /// One that may change something.
     Command(Command),
