@@ -107,6 +107,12 @@ impl WorkspaceId {
     pub const DEFAULT: Self = Self::from_static("default");
 }
 
+impl From<WorkspaceId> for Id {
+    fn from(id: WorkspaceId) -> Self {
+        Self(id.0)
+    }
+}
+
 impl From<Sha256> for Id {
     fn from(digest: Sha256) -> Self {
         Self(digest.0)
