@@ -1,1 +1,10 @@
-//! SQLite and PostgreSQL stores for MindRail.
+//! The databases that MindRail can keep its state in, behind [`mindrail_domain::Store`].
+//!
+//! A store holds no rules: it loads records, scans an index, and applies change sets.
+
+mod error;
+mod partition;
+mod sqlite;
+
+pub use error::OpenError;
+pub use sqlite::SqliteStore;

@@ -1,0 +1,20 @@
+//! Why a store cannot be opened or copied.
+
+use std::path::PathBuf;
+
+/// Why a store cannot be opened or copied. Each message is one line, fit to show a user.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum OpenError {
+    /// A later release has migrated it.
+    #[error("{0} was written by a newer release of MindRail; upgrade to open it")]
+    Newer(String),
+    /// A file cannot be used.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+}
