@@ -1,0 +1,67 @@
+//! When each workspace next needs a sweep, so that lapses and waits end without any polling.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use mindrail_protocol::{Time, WorkspaceId};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::Clock;
+
+#[derive(Default)]
+pub(crate) struct Timers {
+    state: Mutex<State>,
+    has_earlier: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    by_workspace: HashMap<WorkspaceId, Time>,
+    by_time: BTreeSet<(Time, WorkspaceId)>,
+    /// When [`Timers::next_due`] will look again by itself.
+    alarm: Option<Time>,
+}
+
+impl Timers {
+    pub(crate) fn set(&self, workspace: &WorkspaceId, due: Option<Time>) {
+        let mut state = self.state.lock();
+        if let Some(old) = state.by_workspace.remove(workspace) {
+            state.by_time.remove(&(old, workspace.clone()));
+        }
+        let Some(due) = due else { return };
+        state.by_workspace.insert(workspace.clone(), due);
+        state.by_time.insert((due, workspace.clone()));
+        if state.alarm.is_none_or(|alarm| due < alarm) {
+            state.alarm = Some(due);
+            self.has_earlier.notify_one();
+        }
+    }
+
+    /// The next workspace that falls due, once it has.
+    pub(crate) async fn next_due(&self, clock: &dyn Clock) -> WorkspaceId {
+        loop {
+            match self.take_due(clock.now()) {
+                Ok(workspace) => return workspace,
+                Err(None) => self.has_earlier.notified().await,
+                Err(Some(alarm)) => tokio::select! {
+                    () = clock.sleep_until(alarm) => {}
+                    () = self.has_earlier.notified() => {}
+                },
+            }
+        }
+    }
+
+    /// A workspace that is due, or else when the first will be.
+    fn take_due(&self, now: Time) -> Result<WorkspaceId, Option<Time>> {
+        let mut state = self.state.lock();
+        state.alarm = state.by_time.first().map(|(due, _)| *due);
+        if state.alarm.is_some_and(|due| due <= now)
+            && let Some((_, workspace)) = state.by_time.pop_first()
+        {
+            state.by_workspace.remove(&workspace);
+            return Ok(workspace);
+        }
+        Err(state.alarm)
+    }
+}
