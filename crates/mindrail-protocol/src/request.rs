@@ -88,7 +88,10 @@ fn explain(
     let message = error.to_string();
     let position = format!(" at line {} column {}", error.line(), error.column());
     let rule = message.strip_suffix(&position).unwrap_or(&message);
-    let is_top_level = path.iter().len() <= 1;
+    let key = match path.iter().next_back() {
+        Some(serde_path_to_error::Segment::Map { key }) => Some(key),
+        _ => None,
+    };
     let quoted = |prefix| rule.strip_prefix(prefix).and_then(|rest: &str| rest.split('`').next());
     let below = |field: &str| match path.iter().len() {
         0 => field.to_owned(),
@@ -98,8 +101,11 @@ fn explain(
         ProtocolError::invalid_field(&below(field), "is required")
     } else if let Some(field) = quoted("duplicate field `") {
         ProtocolError::invalid_field(&below(field), "is a duplicate field")
-    } else if let Some(field) = quoted("unknown field `")
-        && is_top_level
+    } else if key.is_some() && rule.starts_with("invalid type: null") {
+        ProtocolError::invalid_field(&path.to_string(), "is required")
+    } else if let Some(field) = key
+        && rule.starts_with("unknown field `")
+        && path.iter().len() == 1
     {
         // serde lists only the input's own fields, without the fence and the envelope.
         let names = operation.field_names();

@@ -7,6 +7,7 @@ use crate::{records::*, values::*};
 
 objects! { open:
     /// Part of a list.
+    #[schemars(rename = "{T}Page")]
     pub struct Page<T> {
         /// The items.
         pub items: Vec<T>,

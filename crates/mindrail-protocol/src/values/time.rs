@@ -60,11 +60,12 @@ impl FromStr for Time {
     type Err = InvalidValue;
 
     fn from_str(text: &str) -> Result<Self, InvalidValue> {
-        // The parser also reads ISO 8601's shorter forms, which RFC 3339 does not have.
+        // The parser also reads ISO 8601's shorter forms, and a leap second in any minute.
         let marks = [(4, b'-'), (10, b'T'), (13, b':'), (16, b':')];
         let is_rfc_3339 = marks.iter().all(|(at, mark)| text.as_bytes().get(*at) == Some(mark))
             && text.ends_with('Z')
-            && !text.contains(',');
+            && !text.contains(',')
+            && (text.get(17..19) != Some("60") || text.get(11..16) == Some("23:59"));
         let timestamp = text.parse::<Timestamp>().ok().filter(|_| is_rfc_3339);
         let millis = timestamp.and_then(|time| u64::try_from(time.as_millisecond()).ok());
         millis.map(Self::from_millis).ok_or_else(|| {
