@@ -1,0 +1,65 @@
+//! `mindrail backup` and `mindrail restore`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use mindrail_store::SqliteStore;
+
+use crate::{options::DataDirOption, process, say, storage::sqlite_files};
+
+#[derive(Args)]
+pub(crate) struct Backup {
+    /// The file to write, which must not exist
+    file: PathBuf,
+    #[command(flatten)]
+    place: DataDirOption,
+}
+
+impl Backup {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        process::create_files_privately();
+        let data_dir = self.place.locate()?;
+        let [database, ..] = sqlite_files(&data_dir);
+        let (source, target) = (database.display(), self.file.display());
+        ensure!(
+            database.try_exists().with_context(|| format!("cannot read {source}"))?,
+            "there is no database in {}; pass the server's --data-dir",
+            data_dir.path().display()
+        );
+        SqliteStore::backup(&database, &self.file)?;
+        say(format_args!("Backed up {source} to {target}"));
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Restore {
+    /// A file that `mindrail backup` wrote
+    file: PathBuf,
+    #[command(flatten)]
+    place: DataDirOption,
+}
+
+impl Restore {
+    pub(crate) fn run(self) -> anyhow::Result<()> {
+        process::create_files_privately();
+        let source = self.file.display();
+        let data_dir = self.place.locate()?;
+        data_dir.create()?;
+        let _lock = data_dir.lock()?;
+        let files = sqlite_files(&data_dir);
+        // SQLite would apply another database's write-ahead log to the restored one.
+        for file in &files {
+            ensure!(
+                !file.exists(),
+                "{} already exists; move the directory aside, or pass a new --data-dir",
+                file.display()
+            );
+        }
+        SqliteStore::backup(&self.file, &files[0])
+            .with_context(|| format!("cannot restore {source}"))?;
+        say(format_args!("Restored {source} into {}", data_dir.path().display()));
+        Ok(())
+    }
+}
