@@ -47,7 +47,6 @@ pub(crate) enum Credential {
 #[derive(Debug, Clone)]
 pub(crate) struct Connection {
     pub(crate) client: Client,
-    #[allow(dead_code)]
     pub(crate) credential: Credential,
 }
 

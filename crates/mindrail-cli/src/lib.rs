@@ -4,11 +4,15 @@
 //! is a client of the protocol: none opens a database or repeats a rule.
 
 mod commands;
+mod confirm;
 mod connection;
 mod data_dir;
 mod exit;
 mod invocation;
+mod lookup;
 mod output;
+mod requests;
+mod tokens;
 
 use std::process::ExitCode;
 

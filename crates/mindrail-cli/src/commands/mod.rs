@@ -1,6 +1,17 @@
 //! The subcommands.
 
 mod agent;
+mod arguments;
+mod events;
+mod goal;
+mod graph;
+mod inbox;
+mod plan;
+mod policy;
+mod status;
+mod task;
+mod token;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -13,6 +24,30 @@ use crate::{
 /// The client commands, to be flattened into the program's subcommands.
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Apply a plan file
+    Plan(Invocation<plan::Plans>),
+    /// Show progress, who holds what, what is stuck and what waits for you
+    Status(Invocation<status::Status>),
+    /// Show the permission requests that wait for you
+    Inbox(Invocation<inbox::Inbox>),
+    /// Allow a permission request
+    Approve(Invocation<inbox::Approve>),
+    /// Refuse a permission request
+    Deny(Invocation<inbox::Deny>),
+    /// Add, list, show, retry and end goals
+    Goal(Invocation<goal::Goals>),
+    /// Add, list, show, change and steer tasks
+    Task(Invocation<task::Tasks>),
+    /// Print a goal's tasks as a Mermaid flowchart
+    Graph(Invocation<graph::Graph>),
+    /// Print or follow the audit trail
+    Events(Invocation<events::Events>),
+    /// Apply, show and test the permission policy
+    Policy(Invocation<policy::Policies>),
+    /// Add, list and revoke tokens
+    Token(Invocation<token::Tokens>),
+    /// Add, list and show workspaces
+    Workspace(Invocation<workspace::Workspaces>),
     /// Add, list, change and disable agents
     Agent(Invocation<agent::Agents>),
     /// Print a shell's completion script
@@ -25,6 +60,18 @@ pub enum Command {
 impl Command {
     pub(crate) async fn run(self, root: clap::Command) -> ExitCode {
         match self {
+            Self::Plan(it) => invoke(it).await,
+            Self::Status(it) => invoke(it).await,
+            Self::Inbox(it) => invoke(it).await,
+            Self::Approve(it) => invoke(it).await,
+            Self::Deny(it) => invoke(it).await,
+            Self::Goal(it) => invoke(it).await,
+            Self::Task(it) => invoke(it).await,
+            Self::Graph(it) => invoke(it).await,
+            Self::Events(it) => invoke(it).await,
+            Self::Policy(it) => invoke(it).await,
+            Self::Token(it) => invoke(it).await,
+            Self::Workspace(it) => invoke(it).await,
             Self::Agent(it) => invoke(it).await,
             Self::Completions { shell } => completions(shell, root),
         }

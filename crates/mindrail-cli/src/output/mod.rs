@@ -2,6 +2,7 @@
 
 mod screen;
 mod text;
+pub(crate) mod words;
 
 use std::{
     fmt::Display,
@@ -11,7 +12,7 @@ use std::{
 use anyhow::Context;
 pub(crate) use screen::Screen;
 use serde::Serialize;
-pub(crate) use text::safe;
+pub(crate) use text::{json_line, safe, toml_string};
 
 /// Whoever read standard output has stopped.
 #[derive(Debug, thiserror::Error)]
@@ -36,12 +37,35 @@ impl Output {
         data: &impl Serialize,
         draw: impl FnOnce(&mut Screen),
     ) -> anyhow::Result<()> {
+        write(self.render(data, draw)?)
+    }
+
+    /// What [`print`](Self::print) would write.
+    pub(crate) fn render(
+        self,
+        data: &impl Serialize,
+        draw: impl FnOnce(&mut Screen),
+    ) -> anyhow::Result<String> {
         if self.is_json {
-            return write(format!("{}\n", text::safe_json(&serde_json::to_string(data)?)));
+            return Ok(json_line(data)?);
         }
-        let mut screen = Screen::default();
+        let mut screen = Screen::on(&io::stdout());
         draw(&mut screen);
-        write(screen.into_text())
+        Ok(screen.into_text())
+    }
+
+    /// Prints `items` as a JSON array, or else as a table with one `row` for each.
+    pub(crate) fn list<T: Serialize, const N: usize>(
+        self,
+        items: &[T],
+        noun: &str,
+        header: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> anyhow::Result<()> {
+        if items.is_empty() && !self.is_json {
+            note(format!("No {noun}."));
+        }
+        self.print(&items, |screen| screen.table(header, items.iter().map(row)))
     }
 }
 

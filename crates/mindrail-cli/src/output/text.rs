@@ -15,13 +15,24 @@ pub(crate) fn safe(text: &str) -> Cow<'_, str> {
     replace_unsafe(text, |c, shown| shown.extend(c.escape_default()))
 }
 
-/// Compact JSON with the same meaning, in which those characters are `\u` escapes.
-pub(crate) fn safe_json(json: &str) -> Cow<'_, str> {
-    replace_unsafe(json, |c, shown| {
+/// `data` as one line of JSON, in which those characters are `\u` escapes.
+pub(crate) fn json_line(data: &impl serde::Serialize) -> serde_json::Result<String> {
+    let json = serde_json::to_string(data)?;
+    let json = replace_unsafe(&json, |c, shown| {
         for unit in c.encode_utf16(&mut [0; 2]) {
             let _ = write!(shown, "\\u{unit:04x}");
         }
-    })
+    });
+    Ok(format!("{json}\n"))
+}
+
+/// `text` as a TOML string, in which those characters are `\U` escapes.
+pub(crate) fn toml_string(text: &str) -> String {
+    let text = text.replace('\\', r"\\").replace('"', r#"\""#);
+    let text = replace_unsafe(&text, |c, shown| {
+        let _ = write!(shown, "\\U{:08x}", u32::from(c));
+    });
+    format!("\"{text}\"")
 }
 
 fn replace_unsafe(text: &str, escape: impl Fn(char, &mut String)) -> Cow<'_, str> {
