@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use mindrail_store::SqliteStore;
 
-use crate::{options::DataDirOption, process, say, storage::sqlite_files};
+use crate::{data_dir::DataDirOption, process, say, storage::sqlite_files};
 
 #[derive(Args)]
 pub(crate) struct Backup {
@@ -28,7 +28,7 @@ impl Backup {
             data_dir.path().display()
         );
         SqliteStore::backup(&database, &self.file)?;
-        say(format_args!("Backed up {source} to {target}"));
+        say(format!("Backed up {source} to {target}"));
         Ok(())
     }
 }
@@ -43,11 +43,8 @@ pub(crate) struct Restore {
 
 impl Restore {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        process::create_files_privately();
         let source = self.file.display();
-        let data_dir = self.place.locate()?;
-        data_dir.create()?;
-        let _lock = data_dir.lock()?;
+        let (data_dir, _lock) = self.place.occupy()?;
         let files = sqlite_files(&data_dir);
         // SQLite would apply another database's write-ahead log to the restored one.
         for file in &files {
@@ -59,7 +56,7 @@ impl Restore {
         }
         SqliteStore::backup(&self.file, &files[0])
             .with_context(|| format!("cannot restore {source}"))?;
-        say(format_args!("Restored {source} into {}", data_dir.path().display()));
+        say(format!("Restored {source} into {}", data_dir.path().display()));
         Ok(())
     }
 }

@@ -5,6 +5,7 @@
 
 mod backup;
 mod credentials;
+mod data_dir;
 mod listener;
 mod logging;
 mod metrics;
@@ -62,6 +63,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Prints for a person. Work that is done stays done when nobody is there to read of it.
-fn say(text: impl std::fmt::Display) {
-    let _ = writeln!(io::stdout(), "{text}");
+fn say(text: String) {
+    // One write, so that no line of the log lands inside it.
+    let _ = io::stdout().write_all((text + "\n").as_bytes());
 }

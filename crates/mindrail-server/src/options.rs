@@ -12,12 +12,12 @@ use clap::{
     Args,
     builder::{BoolishValueParser, RangedU64ValueParser},
 };
-use mindrail_cli::{DataDir, DataDirError};
 use mindrail_client::ServerUrl;
 use mindrail_http::{AllowedHost, AllowedOrigin, GateConfig, IMPORT_BODY_LIMIT};
 use mindrail_runtime::Settings;
 
 use crate::{
+    data_dir::DataDirOption,
     logging::{LogFormat, LogLevel},
     storage::StoreOptions,
 };
@@ -48,19 +48,6 @@ pub(crate) struct ServeOptions {
     pub(crate) network: Network,
     #[command(flatten)]
     pub(crate) limits: Limits,
-}
-
-#[derive(Args)]
-pub(crate) struct DataDirOption {
-    /// Where the server keeps its data [default: mindrail in your data directory]
-    #[arg(long, env = "MINDRAIL_DATA_DIR", value_name = "DIR")]
-    data_dir: Option<PathBuf>,
-}
-
-impl DataDirOption {
-    pub(crate) fn locate(&self) -> Result<DataDir, DataDirError> {
-        DataDir::locate(self.data_dir.clone())
-    }
 }
 
 #[derive(Args)]

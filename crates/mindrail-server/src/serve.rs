@@ -26,15 +26,13 @@ use crate::{
     process, say,
 };
 
-/// How long requests under way get after a signal. It leaves a second of the promised five.
-const GRACE: Duration = Duration::from_secs(4);
+/// How long requests under way get after a signal. The rest of the promised five seconds is for
+/// the log, should its reader have stalled.
+const GRACE: Duration = Duration::from_millis(3500);
 
 pub(crate) fn run(options: &ServeOptions) -> anyhow::Result<()> {
     let tls = secure(&options.network)?;
-    process::create_files_privately();
-    let data_dir = options.place.locate()?;
-    data_dir.create()?;
-    let _lock = data_dir.lock()?;
+    let (data_dir, _lock) = options.place.occupy()?;
     let credentials = Credentials::load(&data_dir)?;
     let _log = logging::start(options.log_format, options.log_level)?;
 
@@ -57,12 +55,14 @@ async fn serve(
     let ServeOptions { network, limits, .. } = options;
     let socket = listener::bind(network.listen)?;
     let metrics = Arc::new(Metrics::new());
+    let capacity = process::make_room_for_connections(limits.max_connections);
     let settings = Settings {
         admin_token: Some(credentials.admin),
         session_timeout: options.session_timeout,
         receipt_retention: options.receipt_retention,
         max_queued: limits.max_queued,
-        max_waiters: limits.max_waiters,
+        // Each waiter holds a connection, and one workspace must not come to hold them all.
+        max_waiters: limits.max_waiters.min(capacity.served - capacity.served / 4),
         observer: Some(metrics.clone()),
         ..Settings::default()
     };
@@ -86,7 +86,7 @@ async fn serve(
         socket,
         tls,
         timeouts: Timeouts { headers: limits.header_timeout, idle: limits.idle_timeout },
-        capacity: process::make_room_for_connections(limits.max_connections),
+        capacity,
         routes: mindrail_mcp::router(runtime.application(), gate).merge(operating.routes()),
         overflow_routes: operating.overflow_routes(),
         open: metrics.connections.clone(),
@@ -103,10 +103,11 @@ async fn serve(
         tracing::warn!(%cause, "commands on this machine will need --url and MINDRAIL_TOKEN");
     });
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, data_dir = ?data_dir.path(), "started");
-    say(format_args!("MindRail is listening on {scheme}://{address}"));
+    let mut greeting = format!("MindRail is listening on {scheme}://{address}");
     if options.log_format == LogFormat::Text {
-        say(next_step(data_dir, &url, credentials.is_admin_stored));
+        greeting += &next_step(data_dir, &url, credentials.is_admin_stored);
     }
+    say(greeting);
 
     stop_requested.await;
     tracing::info!("stopping");
@@ -171,5 +172,5 @@ fn next_step(data_dir: &DataDir, url: &ServerUrl, is_admin_stored: bool) -> Stri
     } else {
         format!("{add} --data-dir {}", quoted(&path.to_string_lossy()))
     };
-    format!("Next, give an agent its token:\n\n  {command}\n")
+    format!("\nNext, give an agent its token:\n\n  {command}\n")
 }

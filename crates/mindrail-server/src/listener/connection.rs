@@ -17,7 +17,7 @@ use tower::Service;
 
 use super::pace::{Pace, Paced, Timeouts};
 
-/// The most that a connection buffers, and so the most that a request's headers may take.
+/// The most that a connection buffers, and the most that a request's headers may take.
 const BUFFER_BYTES: usize = 64 * 1024;
 
 /// How long a caller may go on sending a request that has already been refused.
@@ -81,6 +81,7 @@ impl Terms {
                     .header_read_timeout(None)
                     .keep_alive(self.keep_alive)
                     .max_buf_size(BUFFER_BYTES)
+                    .max_header_size(BUFFER_BYTES)
                     .serve_connection(TokioIo::new(Paced { stream: &mut stream, pace }), service)
             );
             let outcome = tokio::select! {
