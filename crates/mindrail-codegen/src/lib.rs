@@ -25,6 +25,7 @@ pub fn files() -> Vec<Generated> {
         ("docs/api/schemas.json", format!("{:#}\n", bundle())),
         ("docs/api/openapi.json", format!("{:#}\n", openapi::document())),
         ("docs/reference.md", reference::page()),
+        ("docs/refusals.md", mindrail_mcp::refusals::page()),
     ];
     files.into_iter().map(|(path, content)| Generated { path, content }).collect()
 }

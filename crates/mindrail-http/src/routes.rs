@@ -1,6 +1,6 @@
 //! `POST /v0.1/commands/{Command}` and `POST /v0.1/queries/{Query}`.
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use mindrail_application::{Application, CancellationToken};
 use mindrail_protocol::{self as protocol, Echo, Operation, OperationKind, nearest};
 
@@ -25,7 +25,7 @@ impl Endpoint for Routes {
     }
 
     fn reject(&self, rejection: Rejection) -> Response {
-        rejected(Echo::default(), rejection).0
+        rejection.into_response()
     }
 
     async fn serve(&self, request: Admitted, report: &mut Report) -> Response {
@@ -47,6 +47,13 @@ impl Endpoint for Routes {
         };
         report.answered(response);
         reply
+    }
+}
+
+/// The protocol's error envelope, under the rejection's status.
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        rejected(Echo::default(), self).0
     }
 }
 

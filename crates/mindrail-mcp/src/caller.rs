@@ -1,6 +1,6 @@
 //! What one principal is offered, and the one dispatch that each of its calls makes.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use mindrail_application::{Application, CancellationToken};
 use mindrail_http::Report;
@@ -8,7 +8,7 @@ use mindrail_protocol::{Echo, ErrorCode, Operation, Principal, ProtocolError, Re
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData,
-    model::{CallToolResult, ReadResourceResult, ResourceContents, Tool},
+    model::{CallToolResult, JsonObject, ReadResourceResult, ResourceContents, Tool},
 };
 use serde_json::Value;
 
@@ -31,6 +31,8 @@ pub(crate) struct Caller {
     /// On stdio, fires when the input has ended.
     pub(crate) hung_up: Option<CancellationToken>,
     pub(crate) report: Mutex<Report>,
+    /// Whether a message got as far as a method of ours, or the SDK answered it alone.
+    pub(crate) was_reached: AtomicBool,
 }
 
 impl Caller {
@@ -43,6 +45,7 @@ impl Caller {
             supply: Supply::default(),
             hung_up: None,
             report: Mutex::default(),
+            was_reached: AtomicBool::new(false),
         }
     }
 
@@ -68,16 +71,14 @@ impl Caller {
     pub(crate) async fn call_tool(
         &self,
         name: &str,
-        mut arguments: Value,
+        arguments: JsonObject,
         cancel: CancellationToken,
     ) -> Result<CallToolResult, ErrorData> {
         let entry = TOOLS.named(name).ok_or_else(|| self.unknown_tool(name))?;
         let operation = entry.operation;
         self.report.lock().operation = Some(operation);
+        let mut arguments = Value::Object(arguments);
         entry.arguments.coerce(&mut arguments);
-        if arguments.is_null() {
-            arguments = Value::Object(Default::default());
-        }
         let prepared = self.prepare(entry, &mut arguments).await;
         let waits = self.hung_up.as_ref().filter(|_| arguments["waitSeconds"].as_f64() > Some(0.0));
         let body = serde_json::to_vec(&arguments).unwrap_or_default();

@@ -6,16 +6,20 @@ use std::sync::{
 };
 
 use axum::{Router, body::Body, response::Response};
-use http::{HeaderValue, StatusCode, header};
-use http_body_util::{BodyExt, Full};
+use http::{HeaderValue, Method, header};
+use http_body_util::Full;
 use mindrail_application::Application;
 use mindrail_http::{Admitted, Cause, Endpoint, Gate, Rejection, Report, Transport};
 use mindrail_protocol::ErrorCode;
-use rmcp::transport::streamable_http_server::{
-    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+use rmcp::{
+    model::JsonRpcError,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
 };
+use serde_json::json;
 
-use crate::{Toolset, caller::Caller, handler::Handler, refusals};
+use crate::{Toolset, caller::Caller, handler::Handler, mend, refusals};
 
 /// The MCP adapter, for a host that mounts it alone or beside other endpoints. It can be served
 /// only behind a [`Gate`]. Clones share it.
@@ -89,29 +93,52 @@ impl Mounted {
             body = body.slice(3..);
         }
         let caller = Arc::new(Caller::new(self.0.application.clone(), principal, toolset));
-        head.extensions.insert(caller.clone());
         // The SDK insists on both of these. The answer is JSON anyway, and the gate judged the host.
         let both = const { HeaderValue::from_static("application/json, text/event-stream") };
         head.headers.insert(header::ACCEPT, both);
         head.headers.insert(header::HOST, const { HeaderValue::from_static("localhost") });
 
         let relay = Relay { caller, report };
-        let mut reply = self.0.sdk.handle(http::Request::from_parts(head, Full::new(body))).await;
-        drop(relay);
-
-        let status = reply.status();
-        if status.is_client_error() {
-            report.code.get_or_insert(ErrorCode::InvalidInput);
-        }
-        if status == StatusCode::BAD_REQUEST && !reply.headers().contains_key(header::CONTENT_TYPE)
+        let ask = |headers, body| {
+            let mut request = http::Request::new(Full::new(body));
+            *request.method_mut() = Method::POST;
+            *request.headers_mut() = headers;
+            request.extensions_mut().insert(relay.caller.clone());
+            self.0.sdk.handle(request)
+        };
+        let mut reply = ask(head.headers.clone(), body.clone()).await.map(Body::new);
+        let was_reached = || relay.caller.was_reached.load(Ordering::Relaxed);
+        // Looking for a loose call only after the SDK's refusal spares every other a second parse.
+        if !was_reached()
+            && let Some(mended) = serde_json::from_slice(&body).ok().and_then(mend::loose_call)
         {
-            let Ok(text) = reply.into_body().collect().await;
-            return Err(Cause::Malformed.because(String::from_utf8_lossy(&text.to_bytes())));
+            reply = ask(head.headers, mended.to_string().into()).await.map(Body::new);
+        }
+        if !was_reached() {
+            reply = sdks_own(reply, &relay.caller).await?;
         }
         let no_store = const { HeaderValue::from_static("no-store") };
         reply.headers_mut().insert(header::CACHE_CONTROL, no_store);
-        Ok(reply.map(Body::new))
+        Ok(reply)
     }
+}
+
+/// An answer that the SDK made alone. If it is a refusal, it is noted, short and JSON.
+async fn sdks_own(reply: Response, caller: &Caller) -> Result<Response, Rejection> {
+    let (head, body) = reply.into_parts();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let body = match serde_json::from_slice::<JsonRpcError>(&body) {
+        Ok(mut refusal) => {
+            caller.report.lock().code = Some(ErrorCode::InvalidInput);
+            mend::shorten(&mut refusal.error);
+            json!(refusal).to_string().into()
+        }
+        Err(_) if head.status.is_client_error() => {
+            return Err(Cause::Malformed.because(String::from_utf8_lossy(&body)));
+        }
+        Err(_) => body,
+    };
+    Ok(Response::from_parts(head, body.into()))
 }
 
 /// Hands the gate what the handler's task has noted, also when the caller leaves.

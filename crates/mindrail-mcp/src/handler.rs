@@ -1,6 +1,6 @@
 //! The SDK's side of a caller: one short method for each that MindRail serves.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use mindrail_application::internal_error;
 use mindrail_protocol::{ErrorCode, Operation, ProtocolError};
@@ -13,7 +13,6 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use serde_json::{Value, json};
 
 use crate::{INSTRUCTIONS, caller::Caller, refusals::Refusal, resources};
 
@@ -25,7 +24,6 @@ const SERVED: &[&str] = &[
     "ping",
     "server/discover",
     "tools/list",
-    "tools/call",
     "resources/list",
     "resources/templates/list",
     "resources/read",
@@ -46,9 +44,15 @@ impl Handler {
                 context.extensions.get().and_then(|it: &http::request::Parts| it.extensions.get())
             }
         };
-        caller.map(Arc::as_ref).ok_or_else(|| {
-            ErrorData::internal_error(internal_error("a request had no principal").message, None)
-        })
+        caller
+            .map(Arc::as_ref)
+            .inspect(|it| it.was_reached.store(true, Ordering::Relaxed))
+            .ok_or_else(|| {
+                ErrorData::internal_error(
+                    internal_error("a request had no principal").message,
+                    None,
+                )
+            })
     }
 
     /// The caller of a list. Every list is one page, so no cursor is valid.
@@ -92,7 +96,7 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = Value::Object(call.arguments.unwrap_or_default());
+        let arguments = call.arguments.unwrap_or_default();
         let caller = self.caller(&context)?;
         caller.call_tool(&call.name, arguments, context.ct.clone()).await.map(Into::into)
     }
@@ -132,19 +136,7 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<CustomResult, ErrorData> {
         let caller = self.caller(&context)?;
-        let CustomRequest { method, params, .. } = request;
-        // Arguments that are null or one JSON string are still a call, answered like any other.
-        if method == "tools/call"
-            && let Some(Value::Object(mut params)) = params
-            && let Some(Value::String(name)) = params.remove("name")
-        {
-            let arguments = params.remove("arguments").unwrap_or_default();
-            let mut result = caller.call_tool(&name, arguments, context.ct.clone()).await?;
-            if context.protocol_version().is_none_or(|version| version.has_initialize()) {
-                result.result_type = None;
-            }
-            return Ok(CustomResult::new(json!(result)));
-        }
+        let method = request.method;
         let (refusal, message) = if SERVED.contains(&method.as_str()) {
             (Refusal::BadParams, format!("The params do not fit {method}. Correct them."))
         } else {

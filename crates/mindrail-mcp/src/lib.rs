@@ -19,6 +19,7 @@ mod caller;
 mod coerce;
 mod endpoint;
 mod handler;
+mod mend;
 pub mod refusals;
 mod resources;
 mod schema;
@@ -26,9 +27,10 @@ mod stdio;
 mod supply;
 mod tools;
 
+use axum::response::IntoResponse;
 pub use endpoint::McpEndpoint;
 use mindrail_application::Application;
-use mindrail_http::{Gate, GateConfig};
+use mindrail_http::{Gate, GateConfig, Rejection};
 pub use stdio::{Stdio, StdioError};
 pub use tools::{Toolset, UnknownToolset, tool_name};
 
@@ -39,4 +41,12 @@ pub const INSTRUCTIONS: &str = include_str!("instructions.txt");
 pub fn router(application: Application, config: GateConfig) -> axum::Router {
     let gate = Gate::new(application.clone(), config);
     gate.router().merge(McpEndpoint::new(application).mount(&gate))
+}
+
+/// What [`router`]'s gate would answer at `path`, for a host that turns a request away earlier.
+pub fn reject(path: &str, rejection: Rejection) -> axum::response::Response {
+    match path.strip_prefix("/mcp") {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => refusals::http_reply(rejection),
+        _ => rejection.into_response(),
+    }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::tool_name;
 
 /// The fields whose description a short schema keeps, because a model cannot guess their form.
-const EXPLAINED: &[&str] = &["code", "key", "leaseId", "permission", "priority", "waitSeconds"];
+const EXPLAINED: &[&str] = &["code", "key", "permission", "priority", "waitSeconds"];
 
 /// The whole schema, in which descriptions speak of tools.
 pub(crate) fn full(operation: Operation) -> JsonObject {

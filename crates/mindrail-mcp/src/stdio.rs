@@ -6,13 +6,13 @@ use mindrail_application::{Application, CancellationToken};
 use mindrail_protocol::{Fence, Operation, Principal, ProtocolError, SessionId};
 use rmcp::{
     RoleServer, ServiceExt,
-    model::{ClientJsonRpcMessage, ServerJsonRpcMessage},
+    model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage},
     service::ServerInitializeError,
     transport::{Transport, async_rw::AsyncRwTransport},
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{INSTRUCTIONS, Toolset, caller::Caller, handler::Handler};
+use crate::{INSTRUCTIONS, Toolset, caller::Caller, handler::Handler, mend};
 
 /// Why a connection ended other than by the end of its input.
 #[derive(Debug, thiserror::Error)]
@@ -117,7 +117,7 @@ impl Stdio {
     }
 }
 
-/// Signals the end of the input, at which the SDK itself cancels nothing.
+/// Mends messages, and signals the end of the input, at which the SDK itself cancels nothing.
 struct Watched<T> {
     inner: T,
     hung_up: CancellationToken,
@@ -128,16 +128,26 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Watched<T> {
 
     fn send(
         &mut self,
-        message: ServerJsonRpcMessage,
+        mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        if let ServerJsonRpcMessage::Error(refusal) = &mut message {
+            mend::shorten(&mut refusal.error);
+        }
         self.inner.send(message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.inner.receive().await.or_else(|| {
+        let Some(message) = self.inner.receive().await else {
             self.hung_up.cancel();
-            None
-        })
+            return None;
+        };
+        if let ClientJsonRpcMessage::Request(unread) = &message
+            && let ClientRequest::CustomRequest(_) = unread.request
+            && let Some(mended) = mend::loose_call(serde_json::json!(message))
+        {
+            return Some(serde_json::from_value(mended).unwrap_or(message));
+        }
+        Some(message)
     }
 
     fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
