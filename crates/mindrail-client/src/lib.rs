@@ -20,6 +20,7 @@
 mod client;
 mod dispatcher;
 mod error;
+mod keep_alive;
 mod pages;
 mod retry;
 mod transport;
@@ -27,5 +28,6 @@ mod url;
 
 pub use client::Client;
 pub use error::{ClientError, SetupError};
+pub use keep_alive::LeaseLost;
 pub use pages::{Paged, Pages};
 pub use url::{InvalidUrl, ServerUrl};
