@@ -47,6 +47,7 @@ pub(crate) enum Credential {
 #[derive(Debug, Clone)]
 pub(crate) struct Connection {
     pub(crate) client: Client,
+    pub(crate) token: Secret,
     pub(crate) credential: Credential,
 }
 
@@ -56,13 +57,19 @@ impl ConnectionOptions {
     /// A variable that is set decides even if it is empty or wrong. Falling back would hand an
     /// agent the admin's powers by accident.
     pub(crate) fn connect(&self) -> anyhow::Result<Connection> {
-        if let Some(path) = env::var_os("MINDRAIL_CONTEXT") {
-            let client = self.client_of_context(path.into())?;
-            return Ok(Connection { client, credential: Credential::Context });
+        if let Some(context) = mindrail_runner::Context::from_environment()? {
+            // The options are ignored, so that this token too goes only to its own server.
+            let client = Client::new(context.url, &context.token, context.ca_cert.as_deref())?;
+            return Ok(Connection {
+                client,
+                token: context.token,
+                credential: Credential::Context,
+            });
         }
         if let Some(token) = env::var_os("MINDRAIL_TOKEN") {
-            let client = self.client_with(&token.to_string_lossy().into_owned().into())?;
-            return Ok(Connection { client, credential: Credential::Given });
+            let token = token.to_string_lossy().into_owned().into();
+            let client = self.client_with(&token)?;
+            return Ok(Connection { client, token, credential: Credential::Given });
         }
         let data_dir = self.data_dir()?;
         let url = self.live_address(&data_dir)?;
@@ -71,7 +78,7 @@ impl ConnectionOptions {
         })?;
         let client = self.client_at(url.clone(), &token)?;
         let client = client.only_while(move || data_dir.live_address().as_ref() == Some(&url));
-        Ok(Connection { client, credential: Credential::StoredAdmin })
+        Ok(Connection { client, token, credential: Credential::StoredAdmin })
     }
 
     /// A client that uses `token` at the given URL, else the recorded one, else the usual one.
@@ -100,11 +107,6 @@ impl ConnectionOptions {
     pub(crate) fn workspace(&self) -> anyhow::Result<Option<WorkspaceId>> {
         let given = self.workspace.as_deref().filter(|it| !it.is_empty());
         given.map(str::parse).transpose().context("--workspace or MINDRAIL_WORKSPACE")
-    }
-
-    fn client_of_context(&self, path: PathBuf) -> anyhow::Result<Client> {
-        // RUNNER: read the context here and return a client with its URL, workspace, CA and token.
-        bail!("cannot read the context {}", path.display())
     }
 
     fn client_at(&self, url: ServerUrl, token: &Secret) -> anyhow::Result<Client> {

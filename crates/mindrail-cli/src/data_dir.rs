@@ -135,7 +135,7 @@ impl DataDir {
     }
 
     /// Puts a one-line file with mode 0600 in place, whole or not at all.
-    fn replace(
+    pub(crate) fn replace(
         &self,
         path: &Path,
         line: &str,

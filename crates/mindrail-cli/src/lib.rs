@@ -8,10 +8,12 @@ mod confirm;
 mod connection;
 mod data_dir;
 mod exit;
+mod host_agent;
 mod invocation;
 mod lookup;
 mod output;
 mod requests;
+mod signals;
 mod tokens;
 
 use std::process::ExitCode;

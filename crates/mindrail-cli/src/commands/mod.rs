@@ -2,15 +2,19 @@
 
 mod agent;
 mod arguments;
+mod child;
+mod connect;
 mod events;
 mod goal;
 mod graph;
 mod inbox;
+mod mcp;
 mod plan;
 mod policy;
 mod status;
 mod task;
 mod token;
+mod work;
 mod workspace;
 
 use std::process::ExitCode;
@@ -26,6 +30,8 @@ use crate::{
 pub enum Command {
     /// Apply a plan file
     Plan(Invocation<plan::Plans>),
+    /// Run a command for each task, and gather the results on a branch
+    Work(Invocation<work::Work>),
     /// Show progress, who holds what, what is stuck and what waits for you
     Status(Invocation<status::Status>),
     /// Show the permission requests that wait for you
@@ -50,6 +56,23 @@ pub enum Command {
     Workspace(Invocation<workspace::Workspaces>),
     /// Add, list, change and disable agents
     Agent(Invocation<agent::Agents>),
+    /// Make an agent for a host such as Claude Code, and print its configuration
+    Connect(Invocation<connect::Connect>),
+    /// Serve MindRail's tools to a host, over MCP on standard input and output
+    Mcp(Invocation<mcp::Mcp>),
+    /// Inside `work`: save your progress on the task
+    Checkpoint(Invocation<child::SaveProgress>),
+    /// Inside `work`: set the task aside until a person helps
+    Block(Invocation<child::Block>),
+    /// Inside `work`: ask before a risky action
+    Permission(Invocation<child::Permission>),
+    /// Watch one child of `work`
+    #[command(hide = true)]
+    Supervise {
+        /// The child's input, program and arguments
+        #[arg(last = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Print a shell's completion script
     Completions {
         /// The shell
@@ -73,6 +96,13 @@ impl Command {
             Self::Token(it) => invoke(it).await,
             Self::Workspace(it) => invoke(it).await,
             Self::Agent(it) => invoke(it).await,
+            Self::Work(it) => invoke(it).await,
+            Self::Connect(it) => invoke(it).await,
+            Self::Mcp(it) => invoke(it).await,
+            Self::Checkpoint(it) => invoke(it).await,
+            Self::Block(it) => invoke(it).await,
+            Self::Permission(it) => invoke(it).await,
+            Self::Supervise { arguments } => work::supervise(&arguments).await,
             Self::Completions { shell } => completions(shell, root),
         }
     }
