@@ -1,9 +1,8 @@
-//! What the server counts, and the log line of each request.
+//! What the server counts.
 
-use std::{fmt, sync::atomic::AtomicU64};
+use std::{fmt, sync::atomic::AtomicU64, time::Duration};
 
-use mindrail_http::{Observation, Report};
-use mindrail_protocol::{ErrorCode, Id, Operation};
+use mindrail_protocol::ErrorCode;
 use prometheus_client::{
     encoding::{EncodeLabelSet, LabelSetEncoder, text},
     metrics::{
@@ -14,43 +13,17 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
-use tracing::Level;
+
+use crate::requests::{Called, Ending};
 
 /// From a read in memory to the longest wait.
 const SECONDS: [f64; 14] =
     [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 15.0, 60.0];
 
-/// Labels are enums, so their number is bounded and finding a series allocates nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-struct Called(Option<Operation>);
-
-impl Called {
-    fn name(self) -> &'static str {
-        self.0.map_or("none", Operation::name)
-    }
-}
-
+// Labels are enums, so their number is bounded and finding a series allocates nothing.
 impl EncodeLabelSet for Called {
     fn encode(&self, encoder: &mut LabelSetEncoder) -> fmt::Result {
         [("operation", self.name())].encode(encoder)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Ending {
-    Succeeded,
-    Refused(ErrorCode),
-    /// The caller left before the answer.
-    Abandoned,
-}
-
-impl Ending {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Succeeded => "OK",
-            Self::Refused(code) => code.as_str(),
-            Self::Abandoned => "ABANDONED",
-        }
     }
 }
 
@@ -118,6 +91,11 @@ impl Metrics {
         text::encode(&mut page, &self.registry).map(|()| page)
     }
 
+    pub(crate) fn request_ended(&self, called: Called, ending: Ending, elapsed: Duration) {
+        self.requests.get_or_create(&(called, ending)).inc();
+        self.durations.get_or_create(&called).observe(elapsed.as_secs_f64());
+    }
+
     /// Counts a request that was refused before the gate, for want of a connection.
     pub(crate) fn turned_away(&self) {
         self.requests.get_or_create(&(Called(None), Ending::Refused(ErrorCode::Unavailable))).inc();
@@ -131,48 +109,5 @@ impl mindrail_runtime::Observer for Metrics {
             self.batch_sizes.observe(commands as f64);
         }
         self.lapses.inc_by(lapsed_leases);
-    }
-}
-
-impl mindrail_http::Observer for Metrics {
-    fn observe(&self, seen: &Observation) {
-        let called = Called(seen.report.operation);
-        let ending = match (seen.report.code, seen.status) {
-            (Some(code), _) => Ending::Refused(code),
-            (None, Some(_)) => Ending::Succeeded,
-            (None, None) => Ending::Abandoned,
-        };
-        self.requests.get_or_create(&(called, ending)).inc();
-        self.durations.get_or_create(&called).observe(seen.elapsed.as_secs_f64());
-        log(seen, called, ending);
-    }
-}
-
-/// A refusal's message is left out, since it may quote the request.
-fn log(seen: &Observation, called: Called, ending: Ending) {
-    let Report { command_id, correlation_id, .. } = &seen.report;
-    macro_rules! at {
-        ($level:expr) => {
-            tracing::event!(
-                $level,
-                transport = seen.transport.as_str(),
-                operation = called.name(),
-                code = ending.name(),
-                command_id = command_id.as_ref().map(Id::as_str),
-                correlation_id = correlation_id.as_ref().map(Id::as_str),
-                micros = u64::try_from(seen.elapsed.as_micros()).ok(),
-                "request"
-            )
-        };
-    }
-    match ending {
-        Ending::Refused(ErrorCode::InternalError) => at!(Level::ERROR),
-        // These are routine, or come in floods.
-        Ending::Succeeded
-        | Ending::Abandoned
-        | Ending::Refused(
-            ErrorCode::HumanDecisionRequired | ErrorCode::RateLimited | ErrorCode::Unauthenticated,
-        ) => at!(Level::DEBUG),
-        Ending::Refused(_) => at!(Level::INFO),
     }
 }

@@ -23,7 +23,9 @@ use crate::{
     metrics::Metrics,
     operating::Operating,
     options::{Network, ServeOptions},
-    process, say,
+    process,
+    requests::Requests,
+    say,
 };
 
 /// How long requests under way get after a signal. The rest of the promised five seconds is for
@@ -78,7 +80,7 @@ async fn serve(
         rate_limit: limits.rate_limit,
         bytes_in_flight: limits.max_bytes_in_flight,
         body_timeout: limits.body_timeout,
-        observer: Some(metrics.clone()),
+        observer: Some(Arc::new(Requests::new(metrics.clone()))),
     };
     let operating = Operating::new(runtime.clone(), metrics.clone(), credentials.metrics.as_ref());
     let (scheme, address) = (if tls.is_some() { "https" } else { "http" }, socket.local_addr()?);
