@@ -45,12 +45,23 @@ tables! {
     Tokens "tokens",
 }
 
+impl Table {
+    /// Whether a record is written only once, so that a store need not look for one to replace.
+    pub const fn is_append_only(self) -> bool {
+        matches!(self, Self::Checkpoints | Self::Events | Self::Receipts)
+    }
+}
+
 /// Why a store call failed.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     /// The database cannot be used now. The transaction is lost, and a commit's outcome unknown.
     #[error(transparent)]
     Unavailable(Box<dyn std::error::Error + Send + Sync>),
+    /// Another server has the workspace that was to be entered. The transaction is over and has
+    /// done nothing. Only a store that takes one workspace per commit says this.
+    #[error("another server holds the workspace's lock")]
+    Busy,
     /// Something stored makes no sense. The message never quotes the stored text.
     #[error("the store is damaged: {0}")]
     Corrupt(String),

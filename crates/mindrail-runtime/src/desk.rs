@@ -112,6 +112,17 @@ impl Desk {
         shifts
     }
 
+    /// Returns messages that a shift could not run, ahead of those that have come since.
+    pub(crate) fn put_first(
+        &self,
+        to: &WorkspaceId,
+        messages: impl DoubleEndedIterator<Item = Message>,
+    ) {
+        if let Some(slot) = self.state.lock().slots.get_mut(to) {
+            messages.rev().for_each(|message| slot.inbox.push_front(message));
+        }
+    }
+
     /// Takes a lane back after its shift.
     pub(crate) fn put_back(&self, mut lane: Box<Lane>) {
         let mut state = self.state.lock();

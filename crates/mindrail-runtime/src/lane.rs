@@ -28,6 +28,8 @@ pub(crate) struct Lane {
     waiters: Waiters,
     /// The waiters have heard of every event up to this sequence.
     heard: u64,
+    /// Since when another server has kept it out of its workspace.
+    pub(crate) locked_out_since: Option<std::time::Instant>,
 }
 
 /// What a lane borrows from its writer.
@@ -52,7 +54,13 @@ pub(crate) struct Work {
 
 impl Lane {
     pub(crate) fn new(workspace: WorkspaceId) -> Self {
-        Self { workspace, cache: Cache::default(), waiters: Waiters::default(), heard: 0 }
+        Self {
+            workspace,
+            cache: Cache::default(),
+            waiters: Waiters::default(),
+            heard: 0,
+            locked_out_since: None,
+        }
     }
 
     pub(crate) fn has_waiters(&self) -> bool {
@@ -80,6 +88,7 @@ impl Lane {
     ) -> Result<(), StoreError> {
         let founds = |job: &Job| job.order.call().operation() == Operation::CreateWorkspace;
         let head = connection.enter(&self.workspace, work.queued.iter().any(|job| founds(job)))?;
+        self.locked_out_since = None;
         let time = Timepiece::new(tools.clock, connection.now());
         let (cache, lifetimes) = (&mut self.cache, tools.lifetimes);
         let batch = match head {

@@ -33,6 +33,10 @@ pub(crate) fn store_failing() -> ProtocolError {
 pub(crate) fn of_store(error: &StoreError) -> ProtocolError {
     match error {
         StoreError::Corrupt(_) => internal_error(error),
+        StoreError::Busy => {
+            tracing::warn!(cause = %error, "gave up waiting");
+            unavailable("This workspace is locked by another server")
+        }
         StoreError::Unavailable(cause) => {
             tracing::warn!(%cause, "the store failed");
             store_failing()

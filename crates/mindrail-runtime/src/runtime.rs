@@ -25,6 +25,9 @@ use crate::{
     writer::Writer,
 };
 
+/// How soon after another server's commit this one looks for new deadlines.
+const CATCH_UP: std::time::Duration = std::time::Duration::from_secs(1);
+
 /// MindRail's rules, running over a store. Clones share it, and it stops with the last of them.
 #[derive(Clone)]
 pub struct Runtime(Arc<Owner>);
@@ -181,6 +184,8 @@ impl Shared {
             if let Some(shared) = weak.upgrade() {
                 shared.desk.stir(workspace);
                 shared.followers.announce(workspace);
+                // The other server may have set a deadline, and may not live to see it.
+                shared.timers.hasten(workspace, shared.clock.now() + CATCH_UP);
             }
         }));
         Ok(())

@@ -25,7 +25,21 @@ struct State {
 
 impl Timers {
     pub(crate) fn set(&self, workspace: &WorkspaceId, due: Option<Time>) {
+        self.file(&mut self.state.lock(), workspace, due);
+    }
+
+    /// Makes a workspace, or with `None` each that has a timer, due no later than `due`.
+    pub(crate) fn hasten(&self, workspace: Option<&WorkspaceId>, due: Time) {
         let mut state = self.state.lock();
+        let all = || state.by_workspace.keys().cloned().collect();
+        for id in workspace.map_or_else(all, |id| vec![id.clone()]) {
+            if state.by_workspace.get(&id).is_none_or(|old| *old > due) {
+                self.file(&mut state, &id, Some(due));
+            }
+        }
+    }
+
+    fn file(&self, state: &mut State, workspace: &WorkspaceId, due: Option<Time>) {
         if let Some(old) = state.by_workspace.remove(workspace) {
             state.by_time.remove(&(old, workspace.clone()));
         }

@@ -3,7 +3,7 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use mindrail_domain::{Connection, Lifetimes, StoreError};
@@ -20,6 +20,8 @@ use crate::{
 
 /// How soon a workspace whose transaction failed is swept again.
 const SWEEP_RETRY: Duration = Duration::from_secs(1);
+/// How long commands wait for another server to let go of their workspace.
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Writer {
     pub(crate) shared: Arc<Shared>,
@@ -62,6 +64,10 @@ impl Writer {
             match outcome.unwrap_or_else(|_| Err(StoreError::Corrupt("the writer panicked".into())))
             {
                 Ok(()) => self.succeed(parts),
+                Err(StoreError::Busy) => {
+                    self.connection.rollback();
+                    parts.into_iter().for_each(|part| self.put_off(part));
+                }
                 Err(error) => {
                     self.connection.rollback();
                     self.fail(parts, &error);
@@ -110,6 +116,19 @@ impl Writer {
         }
     }
 
+    /// Sends a locked workspace to the back of the line, so that it keeps no writer from the others.
+    fn put_off(&self, mut part: Part) {
+        let since = *part.lane.locked_out_since.get_or_insert_with(Instant::now);
+        if since.elapsed() > LOCK_PATIENCE || self.shared.closing.is_cancelled() {
+            return self.fail(vec![part], &StoreError::Busy);
+        }
+        let Part { lane, work, sweeps } = part;
+        let sweeps = sweeps.into_iter().map(Some).chain([None]).map(Message::Sweep);
+        let messages = work.queued.into_iter().map(Message::Run).chain(sweeps);
+        self.shared.desk.put_first(&lane.workspace, messages);
+        self.shared.desk.put_back(lane);
+    }
+
     /// Nothing that ran can be trusted, not even a refusal: it may rest on a change that is lost.
     fn fail(&self, parts: Vec<Part>, error: &StoreError) {
         let shared = &self.shared;
@@ -126,6 +145,7 @@ impl Writer {
             answered.chain(work.queued).for_each(|job| job.refuse(refusal.clone()));
             lane.refuse_waiters(&refusal);
             lane.drop_cache();
+            lane.locked_out_since = None;
             sweeps.into_iter().for_each(|reply| _ = reply.send(false));
             shared.desk.put_back(lane);
         }
