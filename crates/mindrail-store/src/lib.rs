@@ -4,7 +4,9 @@
 
 mod error;
 mod partition;
+mod postgres;
 mod sqlite;
 
 pub use error::OpenError;
+pub use postgres::PostgresStore;
 pub use sqlite::SqliteStore;
