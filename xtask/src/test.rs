@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use mindrail_testkit::postgres::{self, Cluster, Durability};
 
 use crate::project;
 
@@ -20,7 +21,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut tests = project::cargo();
     tests.args(["test", "--workspace", "--no-fail-fast"]).args(&options.cargo_args);
 
-    // Services that the tests need start here, and stay up until this function returns.
-
-    project::run(&mut tests)
+    if !postgres::is_installed() {
+        let outcome = project::run(&mut tests);
+        eprintln!("The tests that need PostgreSQL were skipped. {}", postgres::HOW_TO_INSTALL);
+        return outcome;
+    }
+    let cluster = Cluster::start(Durability::Off).context("starting PostgreSQL")?;
+    project::run(tests.env(postgres::SHARED_CLUSTER, cluster.url()))
 }
