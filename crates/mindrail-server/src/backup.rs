@@ -6,7 +6,11 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use mindrail_store::SqliteStore;
 
-use crate::{data_dir::DataDirOption, process, say, storage::sqlite_files};
+use crate::{
+    data_dir::DataDirOption,
+    process, replica, say,
+    storage::{DATABASE_URL, sqlite_files},
+};
 
 #[derive(Args)]
 pub(crate) struct Backup {
@@ -20,6 +24,11 @@ impl Backup {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         process::create_files_privately();
         let data_dir = self.place.locate()?;
+        // A SQLite file may be left from before the move, and its copy would pass for a backup.
+        ensure!(
+            replica::noted_database(&data_dir).is_none() && !is_postgres_chosen(),
+            "the state is in PostgreSQL; back it up with `pg_dump --schema mindrail`"
+        );
         let [database, ..] = sqlite_files(&data_dir);
         let (source, target) = (database.display(), self.file.display());
         ensure!(
@@ -44,6 +53,10 @@ pub(crate) struct Restore {
 impl Restore {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         let source = self.file.display();
+        ensure!(
+            !is_postgres_chosen(),
+            "{DATABASE_URL} is set, and this restores only SQLite; use `pg_restore`, or unset it"
+        );
         let (data_dir, _lock) = self.place.occupy()?;
         let files = sqlite_files(&data_dir);
         // SQLite would apply another database's write-ahead log to the restored one.
@@ -59,4 +72,8 @@ impl Restore {
         say(format!("Restored {source} into {}", data_dir.path().display()));
         Ok(())
     }
+}
+
+fn is_postgres_chosen() -> bool {
+    std::env::var_os(DATABASE_URL).is_some()
 }

@@ -21,6 +21,13 @@ impl DataDirOption {
 
     /// Creates the directory if need be, and locks it until the file is dropped.
     pub(crate) fn occupy(&self) -> Result<(DataDir, File), DataDirError> {
+        let data_dir = self.create()?;
+        let lock = data_dir.lock()?;
+        Ok((data_dir, lock))
+    }
+
+    /// Creates the directory if need be.
+    pub(crate) fn create(&self) -> Result<DataDir, DataDirError> {
         process::create_files_privately();
         let data_dir = self.locate()?;
         data_dir.create()?;
@@ -29,7 +36,6 @@ impl DataDirOption {
         if data_dir.path().read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             let _ = process::make_private(data_dir.path());
         }
-        let lock = data_dir.lock()?;
-        Ok((data_dir, lock))
+        Ok(data_dir)
     }
 }

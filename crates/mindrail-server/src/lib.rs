@@ -12,6 +12,7 @@ mod metrics;
 mod operating;
 mod options;
 mod process;
+mod replica;
 mod requests;
 mod serve;
 mod storage;

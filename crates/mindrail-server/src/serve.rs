@@ -23,7 +23,7 @@ use crate::{
     metrics::Metrics,
     operating::Operating,
     options::{Network, ServeOptions},
-    process,
+    process, replica,
     requests::Requests,
     say,
 };
@@ -34,9 +34,18 @@ const GRACE: Duration = Duration::from_millis(3500);
 
 pub(crate) fn run(options: &ServeOptions) -> anyhow::Result<()> {
     let tls = secure(&options.network)?;
-    let (data_dir, _lock) = options.place.occupy()?;
-    let credentials = Credentials::load(&data_dir)?;
+    let data_dir = options.place.create()?;
+    let _lock = options.store.lock(&data_dir)?;
+    let load = || Credentials::load(&data_dir);
+    let is_replica = options.store.is_shared();
+    let credentials = if is_replica { replica::in_turn(&data_dir, load) } else { load() }?;
     let _log = logging::start(options.log_format, options.log_level)?;
+    if is_replica && credentials.is_admin_stored {
+        tracing::warn!(
+            "the admin token is this data directory's own; give servers elsewhere and this one the \
+             same MINDRAIL_ADMIN_TOKEN"
+        );
+    }
 
     // The store's writer needs a core of its own.
     let workers = thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
@@ -111,7 +120,10 @@ async fn serve(
     }
     say(greeting);
 
-    stop_requested.await;
+    tokio::select! {
+        () = stop_requested => {}
+        never = replica::stand_in(data_dir, &url), if options.store.is_shared() => match never {},
+    }
     tracing::info!("stopping");
     // The admin token must not follow the address to whoever takes the port next.
     drop(published);
