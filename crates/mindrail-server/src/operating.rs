@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     Router,
     extract::State,
-    http::{HeaderMap, HeaderValue, StatusCode, header},
+    http::{HeaderMap, HeaderValue, StatusCode, Uri, header},
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -52,12 +52,12 @@ impl Operating {
     /// For connections past the bound. A busy server can still be probed and measured.
     pub(crate) fn overflow_routes(self: &Arc<Self>) -> Router {
         let metrics = Arc::clone(&self.metrics);
-        self.routes().fallback(async move || {
+        self.routes().fallback(async move |uri: Uri| {
             metrics.turned_away();
             let rejection = Cause::Overload.because(
                 "The server has too many open connections. Send the same request again shortly.",
             );
-            let mut answer = envelope(&rejection.error.into());
+            let mut answer = mindrail_mcp::reject(uri.path(), rejection);
             answer.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(1));
             answer
         })
