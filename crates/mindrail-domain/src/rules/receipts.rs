@@ -10,7 +10,7 @@ use crate::{Order, StoreError, fault::*, state::*};
 /// More than a batch can add, so that pruning keeps up.
 const PRUNED_AT_ONCE: u64 = 1024;
 /// Lets old receipts gather, so that a busy workspace does not look for them in every batch.
-const PRUNE_DELAY: Duration = Duration::from_secs(60);
+const PRUNE_DELAY: Duration = Duration::from_secs(1);
 
 type Outcome = Result<Payload, ProtocolError>;
 
