@@ -7,7 +7,7 @@ use mindrail_protocol::*;
 use crate::{
     Cache, ChangeSet, Fault, Order, Signals, StoreError, Subject, View, Wait,
     fault::no_workspace,
-    rules::{self, Context, Turn, lapses, liveness, receipts, tokens},
+    rules::{self, Context, Turn, lapses, liveness, receipts::Receipts, tokens},
     state::*,
 };
 
@@ -42,6 +42,7 @@ pub struct Batch<'a> {
     set: WorkingSet<'a>,
     lifetimes: Lifetimes,
     random: &'a mut dyn FnMut() -> u64,
+    receipts: Receipts,
     lapsed_leases: u64,
 }
 
@@ -54,7 +55,7 @@ impl<'a> Batch<'a> {
         lifetimes: Lifetimes,
         random: &'a mut dyn FnMut() -> u64,
     ) -> Result<Self, StoreError> {
-        Ok(Self { set: WorkingSet::open(view, cache, head)?, lifetimes, random, lapsed_leases: 0 })
+        Ok(Self::new(WorkingSet::open(view, cache, head)?, lifetimes, random))
     }
 
     /// Starts on a workspace that is not stored yet. The first order to run must be the
@@ -66,7 +67,11 @@ impl<'a> Batch<'a> {
         lifetimes: Lifetimes,
         random: &'a mut dyn FnMut() -> u64,
     ) -> Self {
-        Self { set: WorkingSet::found(view, cache, workspace), lifetimes, random, lapsed_leases: 0 }
+        Self::new(WorkingSet::found(view, cache, workspace), lifetimes, random)
+    }
+
+    fn new(set: WorkingSet<'a>, lifetimes: Lifetimes, random: &'a mut dyn FnMut() -> u64) -> Self {
+        Self { set, lifetimes, random, receipts: Receipts::default(), lapsed_leases: 0 }
     }
 
     /// Reads in a few calls what `orders` would otherwise read one by one.
@@ -75,7 +80,7 @@ impl<'a> Batch<'a> {
         orders: impl Iterator<Item = &'o Order> + Clone,
     ) -> Result<(), StoreError> {
         let ids = orders.clone().filter_map(|order| order.request.command_id.as_ref());
-        self.set.prefetch_lists(ids.map(ListKey::receipt_of), 2)?;
+        self.receipts.look_up(&mut self.set, ids)?;
         let calls = orders.clone().map(Order::call);
         let fences = calls.clone().filter_map(Call::fence);
         self.warm::<Token>(orders.filter_map(|order| order.principal.token_id.as_ref()))?;
@@ -109,7 +114,8 @@ impl<'a> Batch<'a> {
     pub fn run(&mut self, order: &Order, clock: Time) -> Result<Answer, StoreError> {
         self.record_lapses(clock)?;
         let context = Context::of_order(order, self.lifetimes);
-        let answer = answer(&mut Turn::new(&mut self.set, self.random, context), order)?;
+        let mut turn = Turn::new(&mut self.set, self.random, context);
+        let answer = answer(&mut turn, &mut self.receipts, order)?;
         self.set.settle();
         Ok(answer)
     }
@@ -141,17 +147,21 @@ impl<'a> Batch<'a> {
     /// anything, and when the workspace next needs a batch even if no command comes.
     pub fn finish(mut self) -> Result<(Option<ChangeSet>, Option<Time>), StoreError> {
         self.set.revert();
-        receipts::prune(&mut self.set)?;
+        self.receipts.finish(&mut self.set)?;
         let lapse = lapses::next_deadline(&mut self.set)?.map(|deadline| deadline.at);
         let due = lapse.into_iter().chain(self.set.head.counters.prune_at).min();
         Ok((self.set.finish((self.random)())?, due))
     }
 }
 
-fn answer(turn: &mut Turn<'_, '_>, order: &Order) -> Result<Answer, StoreError> {
+fn answer(
+    turn: &mut Turn<'_, '_>,
+    receipts: &mut Receipts,
+    order: &Order,
+) -> Result<Answer, StoreError> {
     let now = turn.now();
     let admitted = tokens::check(turn.set, &order.principal, now)
-        .and_then(|()| receipts::replay(turn.set, order));
+        .and_then(|()| receipts.replay(turn.set, order));
     match refusal_or(admitted)? {
         Ok(None) => {}
         Ok(Some(outcome)) => return Ok(Answer { outcome, replayed: true, wait: None }),
@@ -171,7 +181,7 @@ fn answer(turn: &mut Turn<'_, '_>, order: &Order) -> Result<Answer, StoreError> 
     let mut wait = turn.wait.take();
     match &mut wait {
         Some(wait) => wait.subjects.extend(order.principal.token_id.iter().map(Subject::of)),
-        None => receipts::keep(turn, order, &outcome),
+        None => receipts.keep(order, &outcome, now + turn.lifetimes.receipt_retention),
     }
     Ok(Answer { outcome, replayed: false, wait })
 }

@@ -14,6 +14,10 @@ impl Budget {
         Self(PAGE_BYTES - FRAME_BYTES)
     }
 
+    pub(crate) fn unlimited() -> Self {
+        Self(usize::MAX)
+    }
+
     /// Counts `item`, and says whether it fitted. Once one has not, nothing else does.
     pub(crate) fn spend(&mut self, item: &Payload) -> bool {
         let left = self.0.checked_sub(item.json().len() + ",".len());
@@ -22,7 +26,7 @@ impl Budget {
     }
 
     pub(crate) fn spend_on(&mut self, item: &impl Serialize) -> serde_json::Result<bool> {
-        Ok(self.spend(&Payload::of(item)?))
+        Ok(self.0 == usize::MAX || self.spend(&Payload::of(item)?))
     }
 
     /// Cuts `items` at the first that does not fit.

@@ -4,7 +4,7 @@
 //! state is read through a [`View`]. A [`Batch`] runs commands against a [`Cache`] and ends with
 //! one [`ChangeSet`], which a store applies in one transaction. A [`Snapshot`] answers queries.
 //!
-//! Stores know no rules. They keep numbered records as JSON and one ordered set of byte keys,
+//! Stores know no rules. They keep numbered records as bytes and one ordered set of byte keys,
 //! and every list and queue is a range of those keys, which this crate derives from the records.
 
 mod batch;

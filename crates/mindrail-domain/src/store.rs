@@ -85,8 +85,8 @@ pub struct Row {
     pub table: Table,
     /// Its number.
     pub number: u64,
-    /// Its JSON.
-    pub body: Option<String>,
+    /// Its bytes.
+    pub body: Option<Vec<u8>>,
 }
 
 /// Everything that a batch of commands changed in one workspace. Each list is sorted.
@@ -116,7 +116,7 @@ pub struct Listing {
 /// Reads within a transaction. Each call takes many keys, so that it is one round trip.
 pub trait View {
     /// The bodies of these records of the entered workspace, in the order asked.
-    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<String>>, StoreError>;
+    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<Vec<u8>>>, StoreError>;
 
     /// The entries that each scan finds in the entered workspace's index, in ascending order.
     fn scan(&mut self, scans: &[Scan]) -> Result<Vec<Vec<Key>>, StoreError>;

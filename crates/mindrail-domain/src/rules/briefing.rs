@@ -7,12 +7,14 @@ use crate::{budget::Budget, fault::*, state::*};
 /// Dependencies are read in steps, since most of a long list would not fit.
 const DEPENDENCIES_AT_ONCE: usize = 64;
 
+/// The [`NextTask`] that hands over `claimed`.
 pub(super) fn brief(
     set: &mut WorkingSet<'_>,
-    ClaimedTask { task, lease }: ClaimedTask,
+    claimed: ClaimedTask,
     resumed: bool,
-) -> Result<NextTask> {
-    let mut briefing = Box::new(Briefing {
+) -> Result<Payload> {
+    let ClaimedTask { task, lease } = claimed;
+    let bare = Briefing {
         task,
         lease,
         latest_checkpoint: None,
@@ -20,16 +22,24 @@ pub(super) fn brief(
         dependencies: Vec::new(),
         resumed,
         truncated: None,
-    });
-    if !fill(set, &mut briefing)? {
-        briefing.truncated = Some(true);
+    };
+    let mut encode = |budget| -> Result<Payload> {
+        let mut briefing = Box::new(bare.clone());
+        briefing.truncated = (!fill(set, &mut briefing, budget)?).then_some(true);
+        Ok(Payload::of(&NextTask::Claimed(briefing))?)
+    };
+    // Nearly every briefing fits, and then its parts need not be measured one by one.
+    if bare.task.dependency_task_ids.len() <= DEPENDENCIES_AT_ONCE {
+        let whole = encode(Budget::unlimited())?;
+        if Budget::page().spend(&whole) {
+            return Ok(whole);
+        }
     }
-    Ok(NextTask::Claimed(briefing))
+    encode(Budget::page())
 }
 
 /// Adds the optional parts in order, and says whether all of them fitted.
-fn fill(set: &mut WorkingSet<'_>, briefing: &mut Briefing) -> Result<bool> {
-    let mut budget = Budget::page();
+fn fill(set: &mut WorkingSet<'_>, briefing: &mut Briefing, mut budget: Budget) -> Result<bool> {
     budget.spend_on(briefing)?;
     let stored = set.linked::<StoredTask>(number_of(&briefing.task.id))?;
     if let Some(number) = stored.checkpoint {

@@ -47,7 +47,7 @@ fn check_capabilities(task: &Task, agent: &Agent) -> Result<()> {
     Err(refuse_with(ErrorCode::CapabilityMismatch, message, Details::Capabilities { missing }))
 }
 
-pub(super) fn claim_next(turn: &mut Turn<'_, '_>, input: &ClaimNextTask) -> Result<NextTask> {
+pub(super) fn claim_next(turn: &mut Turn<'_, '_>, input: &ClaimNextTask) -> Result<Payload> {
     let holder = turn.set.named::<StoredSession>(&input.session_id)?;
     // A session that holds a task gets it back whatever the goal is, even one that does not exist.
     let goal_id = input.goal_id.as_ref().filter(|_| holder.held == 0);
@@ -78,7 +78,7 @@ pub(super) fn claim_next(turn: &mut Turn<'_, '_>, input: &ClaimNextTask) -> Resu
         wait.longest = std::time::Duration::ZERO;
     }
     turn.wait = Some(wait);
-    Ok(NextTask::Nothing { remaining: turn.set.tally_of(scope)?.tasks })
+    Ok(Payload::of(&NextTask::Nothing { remaining: turn.set.tally_of(scope)?.tasks })?)
 }
 
 fn grant(turn: &mut Turn<'_, '_>, stored: &StoredTask, session: &Session) -> Result<ClaimedTask> {

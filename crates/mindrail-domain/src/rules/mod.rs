@@ -46,7 +46,7 @@ pub(crate) fn apply(turn: &mut Turn<'_, '_>, call: &Call) -> Result<Payload> {
         Command::BlockTask(it) => run(turn, it, execution::block),
         Command::CancelGoal(it) => run(turn, it, goals::cancel),
         Command::CancelTask(it) => run(turn, it, control::cancel),
-        Command::ClaimNextTask(it) => run(turn, it, claims::claim_next),
+        Command::ClaimNextTask(it) => claims::claim_next(turn, it),
         Command::ClaimTask(it) => run(turn, it, claims::claim),
         Command::CloseGoal(it) => run(turn, it, goals::close),
         Command::CompleteTask(it) => run(turn, it, execution::complete),

@@ -1,18 +1,23 @@
 //! What a writer remembers of a workspace between batches.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{AnyStored, Head, index::Index};
 use crate::{ChangeSet, Row, StoreError, Table};
 
-/// Records are forgotten a generation at a time, and a generation is this much JSON.
-const GENERATION_BYTES: usize = 1 << 20;
-const MAX_INDEX_ENTRIES: usize = 4096;
+/// Records are forgotten a generation at a time, and a generation is this many stored bytes.
+const GENERATION_BYTES: usize = 1 << 19;
+/// The most keys kept of each kind of list.
+const MAX_INDEX_ENTRIES: usize = 2048;
 
 pub(super) type Address = (Table, u64);
 
 /// A record, or its absence where it was deleted.
 pub(super) type Slot = Option<Arc<dyn AnyStored>>;
+
+pub(super) fn damaged((table, number): Address) -> StoreError {
+    StoreError::Corrupt(format!("row {number} of {} is missing or malformed", table.name()))
+}
 
 #[derive(Default)]
 struct Generation {
@@ -30,7 +35,7 @@ pub struct Cache {
     head: Option<(String, Head)>,
     young: Generation,
     old: Generation,
-    pub(super) staged: BTreeMap<Address, Slot>,
+    pub(super) staged: foldhash::HashMap<Address, Slot>,
     pub(super) index: Index,
 }
 
@@ -71,8 +76,12 @@ impl Cache {
     /// Encodes what is staged, which counts as stored once the store has `head`.
     pub(super) fn take_changes(&mut self, head: &Head) -> Result<ChangeSet, StoreError> {
         let mut rows = Vec::with_capacity(self.staged.len());
-        for (address @ (table, number), slot) in std::mem::take(&mut self.staged) {
-            let body = slot.as_ref().map(|record| record.encode()).transpose()?;
+        let mut staged: Vec<(Address, Slot)> = self.staged.drain().collect();
+        staged.sort_unstable_by_key(|(address, _)| *address);
+        for (address @ (table, number), slot) in staged {
+            let encode =
+                |record: &Arc<dyn AnyStored>| record.encode().ok_or_else(|| damaged(address));
+            let body = slot.as_ref().map(encode).transpose()?;
             self.old.records.remove(&address);
             match slot.zip(body.as_ref()) {
                 // Commands write these all the time, and hardly ever read them.
@@ -96,8 +105,7 @@ impl Cache {
             let young = std::mem::take(&mut self.young);
             self.old = if is_oversized { Generation::default() } else { young };
         }
-        if self.index.len() > MAX_INDEX_ENTRIES {
-            self.index = Index::default();
-        }
+        self.staged.shrink_to(MAX_INDEX_ENTRIES);
+        self.index.trim(MAX_INDEX_ENTRIES);
     }
 }

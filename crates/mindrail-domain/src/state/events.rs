@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mindrail_protocol::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Entries, ListKey, Stored, WorkingSet};
+use super::*;
 use crate::{StoreError, Table};
 
 /// The most events in one row. Finding an event means trying this many numbers.
@@ -14,27 +14,25 @@ pub(crate) const RUN_LENGTH: u64 = 4;
 /// Consecutive events of one command about one task, stored under the first one's sequence.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct EventRun {
+    #[serde(with = "Millis")]
     pub(crate) at: Time,
     pub(crate) actor: Actor,
     pub(crate) correlation: Id,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) causation: Option<Id>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) task: Option<u64>,
     pub(crate) events: Vec<Event>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Event {
-    #[serde(rename = "type")]
     pub(crate) kind: Name,
     pub(crate) subject: (Name, Id),
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) status: Option<(Name, Name)>,
 }
 
 impl Stored for EventRun {
     const TABLE: Table = Table::Events;
+    const ENCODING: Encoding = Encoding::Packed;
 
     fn entries(&self, number: u64, entries: &mut Entries) {
         entries.extend(self.task.map(|task| ListKey::events_of(task).entry(number)));

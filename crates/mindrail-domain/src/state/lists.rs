@@ -92,7 +92,8 @@ impl ListKey {
         Self::new(16).number(agent)
     }
 
-    pub(crate) fn receipt_of(command: &Id) -> Self {
+    /// The rows with a receipt for this id: more than one only if it was reused after expiring.
+    pub(crate) fn receipts_of(command: &Id) -> Self {
         Self::new(17).text(command.as_str())
     }
 

@@ -1,6 +1,7 @@
 //! A workspace's state: what is stored, how it is indexed, and the working copy that rules use.
 
 mod cache;
+mod encoding;
 mod events;
 mod head;
 mod index;
@@ -10,6 +11,7 @@ mod records;
 mod working_set;
 
 pub use cache::Cache;
+use encoding::*;
 pub(crate) use events::*;
 pub(crate) use head::*;
 pub(crate) use lists::*;

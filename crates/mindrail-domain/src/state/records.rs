@@ -6,7 +6,7 @@ use mindrail_protocol::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::Digest;
 
-use super::{Deadline, ListKey, Mortal, Tally, queue_entries};
+use super::*;
 use crate::{Key, Table};
 
 pub(crate) type Entries = smallvec::SmallVec<[Key; 4]>;
@@ -16,6 +16,7 @@ pub(crate) trait Stored:
     Serialize + DeserializeOwned + Clone + Send + Sync + 'static
 {
     const TABLE: Table;
+    const ENCODING: Encoding = Encoding::Json;
 
     /// The index entries that this record has while it is as it is now.
     fn entries(&self, _number: u64, _entries: &mut Entries) {}
@@ -23,12 +24,12 @@ pub(crate) trait Stored:
 
 /// A [`Stored`] of any table.
 pub(crate) trait AnyStored: Any + Send + Sync {
-    fn encode(&self) -> serde_json::Result<String>;
+    fn encode(&self) -> Option<Vec<u8>>;
 }
 
 impl<T: Stored> AnyStored for T {
-    fn encode(&self) -> serde_json::Result<String> {
-        serde_json::to_string(self)
+    fn encode(&self) -> Option<Vec<u8>> {
+        T::ENCODING.encode(self)
     }
 }
 
@@ -71,35 +72,23 @@ identified! {
     Token: TokenId = id;
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct StoredTask {
+    #[serde(with = "TaskLayout")]
     pub(crate) task: Task,
     /// How many of its dependencies have not succeeded.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) unmet: u64,
     /// Whether any task ever waited for it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) awaited: bool,
     /// Its effective lease.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) lease: Option<u64>,
     /// How many leases it ever had, which is the latest one's fencing token.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) leases: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) attempts: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) lapses: u64,
     /// Its latest checkpoint.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) checkpoint: Option<u64>,
     /// Whether a controller's note, and not a checkpoint, is its result.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) resolved: bool,
 }
 
@@ -134,6 +123,7 @@ impl StoredTask {
 
 impl Stored for StoredTask {
     const TABLE: Table = Table::Tasks;
+    const ENCODING: Encoding = Encoding::Packed;
 
     fn entries(&self, number: u64, entries: &mut Entries) {
         let goal = self.goal();
@@ -147,23 +137,23 @@ impl Stored for StoredTask {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct StoredLease {
+    #[serde(with = "LeaseLayout")]
     pub(crate) lease: Lease,
     pub(crate) goal: u64,
     /// Where it is filed among the deadlines. An extension leaves this behind, to be put right
     /// when it falls due, so that a sign of life does not rewrite the index.
+    #[serde(with = "Millis")]
     pub(crate) check_at: Time,
     /// Whether any permission was requested under it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) asked: bool,
     /// Why it was revoked, for its holder.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) reason: Option<Reason>,
 }
 
 impl Stored for StoredLease {
     const TABLE: Table = Table::Leases;
+    const ENCODING: Encoding = Encoding::Packed;
 
     fn entries(&self, number: u64, entries: &mut Entries) {
         if self.lease.status == LeaseStatus::Active {
@@ -175,12 +165,14 @@ impl Stored for StoredLease {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct StoredSession {
+    #[serde(with = "SessionLayout")]
     pub(crate) session: Session,
     /// When it times out.
+    #[serde(with = "Millis")]
     pub(crate) expires_at: Time,
     /// As [`StoredLease::check_at`].
+    #[serde(with = "Millis")]
     pub(crate) check_at: Time,
     /// How many effective leases it holds.
     pub(crate) held: u64,
@@ -188,6 +180,7 @@ pub(crate) struct StoredSession {
 
 impl Stored for StoredSession {
     const TABLE: Table = Table::Sessions;
+    const ENCODING: Encoding = Encoding::Packed;
 
     fn entries(&self, number: u64, entries: &mut Entries) {
         if self.session.status == SessionStatus::Active {
@@ -243,19 +236,40 @@ impl Stored for StoredRequest {
 
 /// The first answer to a command, kept for its retries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Receipt {
     pub(crate) command_id: Id,
     pub(crate) fingerprint: u128,
+    #[serde(with = "Millis")]
     pub(crate) expires_at: Time,
+    #[serde(with = "outcome_json")]
     pub(crate) outcome: Result<Payload, ProtocolError>,
 }
 
-impl Stored for Receipt {
+/// Receipts of one batch, in order.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct ReceiptRow(pub(crate) Vec<Receipt>);
+
+impl ReceiptRow {
+    pub(crate) fn latest(&self, command: &Id) -> Option<&Receipt> {
+        self.0.iter().rfind(|receipt| receipt.command_id == *command)
+    }
+
+    /// When the last of them expires.
+    pub(crate) fn expires_at(&self) -> Time {
+        self.0.last().map(|receipt| receipt.expires_at).unwrap_or_default()
+    }
+}
+
+impl Stored for ReceiptRow {
     const TABLE: Table = Table::Receipts;
+    const ENCODING: Encoding = Encoding::Compressed;
 
     fn entries(&self, number: u64, entries: &mut Entries) {
-        entries.push(ListKey::receipt_of(&self.command_id).entry(number));
+        for (position, Receipt { command_id, .. }) in self.0.iter().enumerate() {
+            if self.0[..position].iter().all(|earlier| earlier.command_id != *command_id) {
+                entries.push(ListKey::receipts_of(command_id).entry(number));
+            }
+        }
     }
 }
 
@@ -295,6 +309,7 @@ impl Stored for Agent {
 /// A goal's, under the goal's number.
 impl Stored for Tally {
     const TABLE: Table = Table::Tallies;
+    const ENCODING: Encoding = Encoding::Packed;
 }
 
 /// The number of a workspace's one policy, which is stored once it has been set.

@@ -7,6 +7,9 @@ use mindrail_protocol::{Sha256, Time, Workspace, WorkspaceId};
 use super::{cache::*, *};
 use crate::{ChangeSet, Key, Scan, StoreError, View, fault::*};
 
+/// A scan's limit that no list reaches.
+const WHOLE: usize = i32::MAX as usize;
+
 pub(crate) struct WorkingSet<'a> {
     view: &'a mut dyn View,
     cache: &'a mut Cache,
@@ -82,7 +85,8 @@ impl<'a> WorkingSet<'a> {
         }
         for (number, body) in unknown.iter().zip(self.view.load(T::TABLE, &unknown)?) {
             let Some(body) = body else { continue };
-            let record: T = serde_json::from_str(&body).map_err(|_| damaged::<T>(*number))?;
+            let record: T =
+                T::ENCODING.decode(&body).ok_or_else(|| damaged((T::TABLE, *number)))?;
             self.cache.remember((T::TABLE, *number), Arc::new(record), body.len());
         }
         Ok(())
@@ -98,7 +102,7 @@ impl<'a> WorkingSet<'a> {
 
     /// A record that another record or the index points to.
     pub(crate) fn linked<T: Stored>(&mut self, number: u64) -> Result<Arc<T>, StoreError> {
-        self.get(number)?.ok_or_else(|| damaged::<T>(number))
+        self.get(number)?.ok_or_else(|| damaged((T::TABLE, number)))
     }
 
     pub(crate) fn all_linked<T: Stored>(
@@ -139,7 +143,7 @@ impl<'a> WorkingSet<'a> {
     }
 
     pub(crate) fn whole_list(&mut self, list: &ListKey) -> Result<Vec<u64>, StoreError> {
-        self.list(list, 0, u32::MAX as usize)
+        self.list(list, 0, WHOLE)
     }
 
     /// The record of a list's first entry.
@@ -158,6 +162,17 @@ impl<'a> WorkingSet<'a> {
     ) -> Result<(), StoreError> {
         let scans = lists.map(|list| Scan { from: list.start(), to: list.end(), limit });
         self.cache.index.fetch(self.view, scans.collect())
+    }
+
+    /// The last number in each of some short lists, as the store has them, in one read.
+    pub(crate) fn last_stored(
+        &mut self,
+        lists: impl Iterator<Item = ListKey>,
+    ) -> Result<Vec<Option<u64>>, StoreError> {
+        let whole = |list: ListKey| Scan { from: list.start(), to: list.end(), limit: WHOLE };
+        let scans: Vec<Scan> = lists.map(whole).collect();
+        let found = if scans.is_empty() { Vec::new() } else { self.view.scan(&scans)? };
+        Ok(found.iter().map(|entries| entries.last().map(|entry| number_in(entry))).collect())
     }
 
     pub(crate) fn is_token_hash_taken(&mut self, hash: &Sha256) -> Result<bool, StoreError> {
@@ -265,8 +280,4 @@ impl<'a> WorkingSet<'a> {
 fn downcast<T: Stored>(slot: Slot) -> Option<Arc<T>> {
     let record: Arc<dyn Any + Send + Sync> = slot?;
     record.downcast().ok()
-}
-
-fn damaged<T: Stored>(number: u64) -> StoreError {
-    StoreError::Corrupt(format!("row {number} of {} is missing or unreadable", T::TABLE.name()))
 }

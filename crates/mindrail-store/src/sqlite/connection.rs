@@ -54,7 +54,7 @@ impl SqliteConnection {
 }
 
 impl View for SqliteConnection {
-    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<String>>, StoreError> {
+    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
         self.with(|db, partition| {
             let mut select = db.prepare_cached(&TABLE_SQL[table as usize].select)?;
             let ids = numbers.iter().map(|number| partition.row_id(*number));

@@ -66,7 +66,7 @@ impl SqliteStore {
             Mode::Read => db.execute_batch("PRAGMA query_only = ON; PRAGMA cache_size = -1024;")?,
             Mode::Write => {
                 db.execute_batch(
-                    "PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY;
+                    "PRAGMA cache_size = -4096; PRAGMA temp_store = MEMORY;
                      PRAGMA journal_size_limit = 16777216;",
                 )?;
                 db.busy_timeout(CHECKPOINT_PATIENCE)?;
