@@ -1,9 +1,12 @@
 //! Development commands, run as `cargo xtask`.
 
 mod codegen;
+mod conformance;
 mod program;
 mod project;
 mod test;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -13,13 +16,26 @@ use clap::Parser;
 enum Task {
     /// Run every test, doc tests included
     Test(test::Options),
+    /// Check a server with the official MCP clients
+    Conformance(conformance::Options),
     /// Write the JSON Schemas, the OpenAPI file and the generated pages
     Codegen(codegen::Options),
 }
 
-fn main() -> anyhow::Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> anyhow::Result<()> {
+    match task {
         Task::Test(options) => test::run(&options),
+        Task::Conformance(options) => conformance::run(&options),
         Task::Codegen(options) => codegen::run(&options),
     }
 }

@@ -1,5 +1,4 @@
 //! The `mindrail` program that a task runs.
-#![allow(dead_code)]
 
 use std::{path::PathBuf, process::Stdio};
 

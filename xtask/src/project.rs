@@ -15,7 +15,6 @@ pub(crate) fn root() -> &'static Path {
 }
 
 /// A folder that git ignores and that lasts from one run to the next.
-#[allow(dead_code)]
 pub(crate) fn scratch(name: &str) -> Result<PathBuf> {
     let folder = root().join("target").join(name);
     std::fs::create_dir_all(&folder).with_context(|| format!("creating {}", folder.display()))?;

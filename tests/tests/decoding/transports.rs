@@ -120,6 +120,7 @@ impl Adapters {
     async fn over_mcp(&self, arguments: &Value) -> Option<Request> {
         let (answer, dispatched) =
             self.send_mcp(self.tool_call(arguments).to_string().into()).await;
+        // Arguments that are no object are not a call of the tool at all.
         if !arguments.is_object() && answer["error"]["code"] == -32602 {
             return dispatched;
         }
