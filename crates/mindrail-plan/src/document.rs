@@ -42,7 +42,9 @@ impl fmt::Display for Mistake {
     }
 }
 
-/// A file's text, with LF at the end of its lines. It is JSON if it starts with `{`, else TOML.
+/// A file's text, with LF at the end of its lines.
+///
+/// It is JSON if its name ends in `.json` or its text starts with `{`, and else TOML.
 #[derive(Debug, Clone)]
 pub struct Document {
     name: String,
@@ -85,15 +87,10 @@ impl Document {
 
     fn read<'de, S: DeserializeSeed<'de>>(&'de self, seed: S) -> Result<S::Value, Mistake> {
         let mut track = Track::new();
-        let read = if self.text.trim_start().starts_with('{') {
+        let read = if self.name.ends_with(".json") || self.text.trim_start().starts_with('{') {
             self.read_json(seed, &mut track)
         } else {
-            toml::Deserializer::parse(&self.text)
-                .and_then(|toml| seed.deserialize(Tracked::new(toml, &mut track)))
-                .map_err(|error| {
-                    let line = error.span().map_or(1, |span| self.line_of(span.start));
-                    (line, error.message().to_owned())
-                })
+            self.read_toml(seed, &mut track)
         };
         read.map_err(|(line, message)| {
             let cause = match track.path().iter().rev().find_map(field_name) {
@@ -106,6 +103,18 @@ impl Document {
         })
     }
 
+    fn read_toml<'de, S: DeserializeSeed<'de>>(
+        &'de self,
+        seed: S,
+        track: &mut Track,
+    ) -> Result<S::Value, (usize, String)> {
+        let line = |error: &toml::de::Error| error.span().map_or(1, |at| self.line_of(at.start));
+        let toml = toml::Deserializer::parse(&self.text)
+            .map_err(|error| self.bad_syntax("TOML", line(&error), error.message()))?;
+        (seed.deserialize(Tracked::new(toml, track)))
+            .map_err(|error| (line(&error), error.message().to_owned()))
+    }
+
     fn read_json<'de, S: DeserializeSeed<'de>>(
         &'de self,
         seed: S,
@@ -116,8 +125,20 @@ impl Document {
         value.and_then(|value| json.end().map(|()| value)).map_err(|error| {
             let message = error.to_string();
             let position = format!(" at line {} column {}", error.line(), error.column());
-            (error.line().max(1), message.trim_end_matches(&position).to_owned())
+            let (line, message) = (error.line().max(1), message.trim_end_matches(&position));
+            if error.is_data() {
+                (line, message.into())
+            } else {
+                self.bad_syntax("JSON", line, message)
+            }
         })
+    }
+
+    /// Quotes the line with escapes, since its fault is often a character that cannot be seen.
+    fn bad_syntax(&self, format: &str, line: usize, message: &str) -> (usize, String) {
+        let text = self.text.lines().nth(line - 1).unwrap_or_default();
+        let start: String = text.trim_ascii().chars().take(60).collect();
+        (line, format!("not valid {format} ({message}): {start:?}"))
     }
 
     fn line_of(&self, offset: usize) -> usize {

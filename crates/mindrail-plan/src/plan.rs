@@ -16,7 +16,7 @@ use crate::{
 
 /// The goal's fields stand either under `[goal]` or at the top.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a goal and its tasks")]
 struct PlanFile {
     goal: Option<GoalTable>,
     #[serde(default)]

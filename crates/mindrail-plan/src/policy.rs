@@ -6,7 +6,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{Document, Mistake};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a default outcome and rules")]
 struct PolicyFile {
     // Required, so that an empty or wrong file cannot wipe the rules.
     #[serde(alias = "defaultOutcome")]

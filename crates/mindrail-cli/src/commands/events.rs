@@ -90,7 +90,7 @@ fn describe(event: &AuditEvent) -> String {
         _ => subject.id.as_str(),
     };
     let time = words::instant(event.created_at);
-    format!("{sequence:<5} {time}  {event_type:<20}  {about:<10}  {}", actor.id)
+    format!("{sequence:<4} {time} {event_type:<20} {:<8} {about}", actor.id)
 }
 
 /// Hands an event to `command`, and says whether that succeeded.

@@ -91,6 +91,14 @@ impl Screen {
         self.text += &lay_out(self.width.unwrap_or(u16::MAX), rows);
     }
 
+    /// A list with commas in it, made to break after those alone.
+    pub(crate) fn breaking_at_commas(&self, list: String) -> String {
+        match self.width {
+            Some(_) => list.replace(' ', "\u{a0}").replace(",\u{a0}", ", "),
+            None => list,
+        }
+    }
+
     pub(crate) fn into_text(self) -> String {
         self.text
     }

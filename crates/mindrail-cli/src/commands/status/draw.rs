@@ -20,8 +20,8 @@ impl Overview {
 
     fn draw_goals(&self, screen: &mut Screen) {
         screen.heading("Goals");
-        screen
-            .table(["GOAL", "STATUS", "PROGRESS", "DONE", "LEFT"], self.goals.iter().map(goal_row));
+        let rows: Vec<_> = self.goals.iter().map(|it| goal_row(it, screen)).collect();
+        screen.table(["GOAL", "STATUS", "PROGRESS", "DONE", "LEFT"], rows);
         for progress in &self.goals {
             if let Some(advice) = advice(progress) {
                 screen.line(format!("{}: {advice}", words::goal(&progress.goal)));
@@ -86,7 +86,7 @@ fn titled(title: &str, shown: usize, total: u64) -> String {
     if total > shown as u64 { format!("{title} ({shown} of {total})") } else { title.into() }
 }
 
-fn goal_row(Progress { goal, tasks, .. }: &Progress) -> [String; 5] {
+fn goal_row(Progress { goal, tasks, .. }: &Progress, screen: &Screen) -> [String; 5] {
     use TaskStatus::{Blocked, Cancelled, Failed, Pending, Ready, Running};
     let filled = (tasks.succeeded * BAR_WIDTH).checked_div(tasks.total()).unwrap_or(0);
     [
@@ -94,7 +94,10 @@ fn goal_row(Progress { goal, tasks, .. }: &Progress) -> [String; 5] {
         goal.status.to_string(),
         (0..BAR_WIDTH).map(|cell| if cell < filled { '█' } else { '░' }).collect(),
         format!("{}/{}", tasks.succeeded, tasks.total()),
-        words::tally(*tasks, &[Running, Ready, Pending, Blocked, Failed, Cancelled]),
+        screen.breaking_at_commas(words::tally(
+            *tasks,
+            &[Running, Ready, Pending, Blocked, Failed, Cancelled],
+        )),
     ]
 }
 
