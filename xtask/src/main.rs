@@ -1,5 +1,6 @@
 //! Development commands, run as `cargo xtask`.
 
+mod bench;
 mod codegen;
 mod conformance;
 mod program;
@@ -20,6 +21,8 @@ enum Task {
     Conformance(conformance::Options),
     /// Write the JSON Schemas, the OpenAPI file and the generated pages
     Codegen(codegen::Options),
+    /// Measure the release build, against a bare PostgreSQL queue
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +39,7 @@ fn run(task: Task) -> anyhow::Result<()> {
     match task {
         Task::Test(options) => test::run(&options),
         Task::Conformance(options) => conformance::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Codegen(options) => codegen::run(&options),
     }
 }
