@@ -2,24 +2,26 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser::SerializeStruct};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
 use crate::{Call, Id, OperationKind, PROTOCOL_VERSION, ProtocolError, Request};
 
 /// An operation's result as JSON text, so that it is encoded once and replayed byte for byte.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Payload(Arc<RawValue>);
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Payload(Arc<str>);
 
 impl Payload {
     /// Encodes a result.
     pub fn of(result: &impl Serialize) -> Result<Self, serde_json::Error> {
-        serde_json::value::to_raw_value(result).map(|json| Self(json.into()))
+        let mut json = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut json, result)?;
+        Ok(Self(str::from_utf8(&json).map_err(ser::Error::custom)?.into()))
     }
 
     /// The JSON text.
     pub fn json(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// Decodes the result.
@@ -28,9 +30,16 @@ impl Payload {
     }
 }
 
-impl PartialEq for Payload {
-    fn eq(&self, other: &Self) -> bool {
-        self.json() == other.json()
+impl Serialize for Payload {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let raw: &RawValue = serde_json::from_str(&self.0).map_err(ser::Error::custom)?;
+        raw.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Payload {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Box::<RawValue>::deserialize(deserializer)?.get().into()))
     }
 }
 
@@ -60,12 +69,37 @@ impl Response {
 
     /// The envelope as JSON text.
     pub fn to_json(&self) -> String {
-        let payload = self.outcome.as_ref().map_or(0, |result| result.json().len());
-        let mut json = Vec::with_capacity(payload + 192);
-        // Neither step can fail: every key is a string, and serde_json writes UTF-8.
-        let _ = serde_json::to_writer(&mut json, self);
-        String::from_utf8(json).unwrap_or_default()
+        // Encoding cannot fail: every key is a string.
+        let Ok(result) = &self.outcome else {
+            return serde_json::to_string(self).unwrap_or_default();
+        };
+        // serde would parse the result again to check it, so it is put in by hand.
+        let head = serde_json::to_string(&self.envelope(None)).unwrap_or_default();
+        [head.strip_suffix('}').unwrap_or(&head), r#","result":"#, result.json(), "}"].concat()
     }
+
+    fn envelope<'a>(&'a self, outcome: Option<&'a Result<Payload, ProtocolError>>) -> Envelope<'a> {
+        Envelope {
+            protocol_version: PROTOCOL_VERSION,
+            command_id: self.command_id.as_ref(),
+            correlation_id: self.correlation_id.as_ref(),
+            replayed: self.replayed,
+            result: outcome.and_then(|outcome| outcome.as_ref().ok()),
+            error: outcome.and_then(|outcome| outcome.as_ref().err()),
+        }
+    }
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    protocol_version: &'static str,
+    command_id: Option<&'a Id>,
+    correlation_id: Option<&'a Id>,
+    replayed: Option<bool>,
+    result: Option<&'a Payload>,
+    error: Option<&'a ProtocolError>,
 }
 
 /// A refusal of a request that was not read.
@@ -77,22 +111,7 @@ impl From<ProtocolError> for Response {
 
 impl Serialize for Response {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut envelope = serializer.serialize_struct("Response", 5)?;
-        envelope.serialize_field("protocolVersion", PROTOCOL_VERSION)?;
-        if let Some(id) = &self.command_id {
-            envelope.serialize_field("commandId", id)?;
-        }
-        if let Some(id) = &self.correlation_id {
-            envelope.serialize_field("correlationId", id)?;
-        }
-        if let Some(replayed) = &self.replayed {
-            envelope.serialize_field("replayed", replayed)?;
-        }
-        match &self.outcome {
-            Ok(result) => envelope.serialize_field("result", result)?,
-            Err(error) => envelope.serialize_field("error", error)?,
-        }
-        envelope.end()
+        self.envelope(Some(&self.outcome)).serialize(serializer)
     }
 }
 

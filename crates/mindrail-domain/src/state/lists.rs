@@ -97,11 +97,13 @@ impl ListKey {
         Self::new(17).text(command.as_str())
     }
 
+    #[inline]
     pub(crate) fn bytes(mut self, bytes: &[u8]) -> Self {
         self.0.extend_from_slice(bytes);
         self
     }
 
+    #[inline]
     pub(crate) fn number(self, number: u64) -> Self {
         self.bytes(&number.to_be_bytes()[8 - NUMBER_BYTES..])
     }

@@ -134,6 +134,13 @@ pub trait RecordId: Clone + PartialEq + std::fmt::Display {
     fn to_id(&self) -> Id;
 }
 
+fn number_at(numbers: &str, position: usize) -> Option<u64> {
+    let digits = numbers.as_bytes().split(|byte| *byte == b'-').nth(position)?;
+    digits.iter().try_fold(0_u64, |number, digit| {
+        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    })
+}
+
 macro_rules! record_ids {
     ($($name:ident $kind:literal,)+) => {$(
         id!(#[doc = concat!("The identifier of one ", $kind, ".")] $name);
@@ -153,7 +160,7 @@ macro_rules! record_ids {
             }
 
             fn number(&self, position: usize) -> Option<u64> {
-                self.0.strip_prefix(concat!($kind, "-"))?.split('-').nth(position)?.parse().ok()
+                number_at(self.0.strip_prefix(concat!($kind, "-"))?, position)
             }
 
             fn to_id(&self) -> Id {

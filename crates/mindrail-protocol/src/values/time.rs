@@ -2,8 +2,11 @@
 
 use std::{fmt, ops::Add, str::FromStr, time::Duration};
 
-use jiff::{Timestamp, fmt::temporal::DateTimePrinter};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use jiff::{
+    Timestamp,
+    fmt::{StdIoWrite, temporal::DateTimePrinter},
+};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::{InvalidValue, inline_schema, parse_string};
 
@@ -76,7 +79,10 @@ impl FromStr for Time {
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&PRINTER.timestamp_to_string(&self.timestamp()))
+        let mut text = [0; "0000-00-00T00:00:00.000Z".len()];
+        let printed = PRINTER.print_timestamp(&self.timestamp(), StdIoWrite(&mut text[..]));
+        printed.map_err(ser::Error::custom)?;
+        serializer.serialize_str(str::from_utf8(&text).map_err(ser::Error::custom)?)
     }
 }
 

@@ -6,22 +6,27 @@ use mindrail_domain::*;
 use mindrail_protocol::{Sha256, WorkspaceId};
 use rusqlite::{OptionalExtension, params};
 
+use super::insert::Insert;
 use crate::partition::Partition;
 
 struct TableSql {
     select: String,
-    replace: String,
+    replace: Insert,
     delete: String,
 }
 
 static TABLE_SQL: LazyLock<Vec<TableSql>> = LazyLock::new(|| {
     let sql = |table: &str| TableSql {
         select: format!("SELECT body FROM {table} WHERE id = ?"),
-        replace: format!("REPLACE INTO {table} VALUES (?, ?)"),
+        replace: Insert::new(&format!("REPLACE INTO {table}"), "(?, ?)"),
         delete: format!("DELETE FROM {table} WHERE id = ?"),
     };
     Table::ALL.iter().map(|table| sql(table.name())).collect()
 });
+
+// With the default, ABORT, SQLite would keep a journal for each statement.
+static ADD_ENTRIES: LazyLock<Insert> =
+    LazyLock::new(|| Insert::new("INSERT OR FAIL INTO lookups", "(?)"));
 
 pub(super) struct SqliteConnection {
     db: rusqlite::Connection,
@@ -132,25 +137,26 @@ impl Connection for SqliteConnection {
                 |a: &Row, b: &Row| a.table == b.table && a.body.is_some() == b.body.is_some();
             for rows in changes.rows.chunk_by(alike) {
                 let sql = &TABLE_SQL[rows[0].table as usize];
-                let sql = if rows[0].body.is_some() { &sql.replace } else { &sql.delete };
-                let mut write = db.prepare_cached(sql)?;
-                for Row { number, body, .. } in rows {
-                    let id = partition.row_id(*number);
-                    match body {
-                        Some(body) => write.execute((id, body))?,
-                        None => write.execute([id])?,
-                    };
+                if rows[0].body.is_some() {
+                    sql.replace.run(db, rows, |statement, before, row| {
+                        statement
+                            .raw_bind_parameter(2 * before + 1, partition.row_id(row.number))?;
+                        statement.raw_bind_parameter(2 * before + 2, &row.body)
+                    })?;
+                } else {
+                    let mut delete = db.prepare_cached(&sql.delete)?;
+                    for row in rows {
+                        delete.execute([partition.row_id(row.number)])?;
+                    }
                 }
             }
-            for (sql, keys) in [
-                ("DELETE FROM lookups WHERE entry = ?", &changes.removed),
-                ("INSERT INTO lookups VALUES (?)", &changes.added),
-            ] {
-                let mut write = db.prepare_cached(sql)?;
-                for key in keys {
-                    write.execute([&partition.entry(key)[..]])?;
-                }
+            let mut remove = db.prepare_cached("DELETE FROM lookups WHERE entry = ?")?;
+            for key in &changes.removed {
+                remove.execute([&partition.entry(key)[..]])?;
             }
+            ADD_ENTRIES.run(db, &changes.added, |statement, before, key| {
+                statement.raw_bind_parameter(before + 1, &partition.entry(key)[..])
+            })?;
             for (hash, token) in &changes.token_hashes {
                 db.prepare_cached("INSERT INTO token_hashes VALUES (?, ?, ?)")?
                     .execute(params![hash.as_str(), partition.number(), token.cast_signed()])?;

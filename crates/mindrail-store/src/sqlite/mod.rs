@@ -1,6 +1,7 @@
 //! The store of a single server: one SQLite file with a write-ahead log.
 
 mod connection;
+mod insert;
 
 use std::{
     ffi::c_int,
@@ -59,7 +60,7 @@ impl SqliteStore {
     fn open_connection(&self, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut db = rusqlite::Connection::open_with_flags(&self.path, flags)?;
-        db.set_prepared_statement_cache_capacity(64);
+        db.set_prepared_statement_cache_capacity(128);
         // Without `fullfsync`, a sync on macOS stops at the drive's cache.
         db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
         match mode {
