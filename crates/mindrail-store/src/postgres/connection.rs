@@ -107,13 +107,13 @@ fn column<'a, T: FromSql<'a>>(row: &'a Row, index: usize) -> Result<T, StoreErro
 }
 
 impl View for PostgresConnection {
-    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<String>>, StoreError> {
+    fn load(&mut self, table: Table, numbers: &[u64]) -> Result<Vec<Option<Vec<u8>>>, StoreError> {
         let mut bodies = Vec::with_capacity(numbers.len());
         for numbers in numbers.chunks(READS_AT_ONCE) {
             let ids: Vec<i64> = numbers.iter().map(|it| self.entered.row_id(*it)).collect();
             let rows = self.send(Step::new(Sql::Load(table)).with(ids.clone()))?;
             let found = rows.iter().map(|row| Ok((column(row, 0)?, column(row, 1)?)));
-            let found: HashMap<i64, &str> = found.collect::<Result<_, StoreError>>()?;
+            let found: HashMap<i64, &[u8]> = found.collect::<Result<_, StoreError>>()?;
             bodies.extend(ids.iter().map(|id| found.get(id).map(|body| (*body).to_owned())));
         }
         Ok(bodies)

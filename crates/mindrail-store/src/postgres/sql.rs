@@ -52,7 +52,7 @@ impl Sql {
 
     pub(super) fn text(self) -> Cow<'static, str> {
         const NOW: &str = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
-        const ROWS: &str = "SELECT unnest($1::bigint[]), unnest($2::text[])";
+        const ROWS: &str = "SELECT unnest($1::bigint[]), unnest($2::bytea[])";
         Cow::Borrowed(match self {
             Self::BeginRead => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
             // Each statement after the lock must see what the lock's last holder committed.

@@ -36,7 +36,7 @@ fn row_steps(rows: Vec<Row>, partition: Partition) -> impl Iterator<Item = (Step
         let kind = sql(rows.peek()?);
         let (mut ids, mut bodies, mut bytes) = (Vec::new(), Vec::new(), 0);
         while let Some(row) = rows.next_if(|row| bytes < TRIP_BYTES && sql(row) == kind) {
-            bytes += ITEM_BYTES + row.body.as_ref().map_or(0, String::len);
+            bytes += ITEM_BYTES + row.body.as_ref().map_or(0, Vec::len);
             ids.push(partition.row_id(row.number));
             bodies.extend(row.body);
         }

@@ -24,7 +24,7 @@ CREATE TABLE lookups (entry bytea PRIMARY KEY) WITH (
 );
 ALTER TABLE lookups ALTER entry SET STORAGE PLAIN;
 
--- Records, as JSON. An id is the workspace's number times 2^40, plus the record's number.
+-- Records. An id is the workspace's number times 2^40, plus the record's number.
 -- Those that change leave room in their pages for new versions. Truncating would lock a table.
 DO $$
 DECLARE
@@ -37,11 +37,11 @@ BEGIN
         ('tasks', 70), ('tokens', 100)
     LOOP
         EXECUTE format(
-            'CREATE TABLE %I (id bigint PRIMARY KEY, body text NOT NULL)
+            'CREATE TABLE %I (id bigint PRIMARY KEY, body bytea NOT NULL)
              WITH (fillfactor = %s, toast_tuple_target = 8160, vacuum_truncate = off)',
             name, fill
         );
-        -- Rows are only ever found by id, so statistics on their text would be wasted work.
+        -- Rows are only ever found by id, so statistics on their bodies would be wasted work.
         EXECUTE format('ALTER TABLE %I ALTER body SET STATISTICS 0', name);
     END LOOP;
 END
