@@ -16,6 +16,9 @@ pub struct Existing {
     pub tasks: Vec<Task>,
     /// The tasks that have an effective lease.
     pub held: HashSet<TaskId>,
+    /// The tasks that an agent has deferred, which keep their dependencies. Only those that would
+    /// otherwise [lose one](Revision::drops_needs) matter.
+    pub deferred: HashSet<TaskId>,
 }
 
 /// The commands that bring a goal in line with a plan, and what they leave as it is.
@@ -87,6 +90,11 @@ impl Revision {
         &self.command.task_id
     }
 
+    /// Whether it removes a dependency.
+    pub fn drops_needs(&self) -> bool {
+        !self.command.remove_dependency_task_ids.is_empty()
+    }
+
     /// The command, given the ids of the goal's tasks by key, the new ones included.
     ///
     /// It adds and removes dependencies in one step, so that a task whose edge only moves is never
@@ -122,4 +130,7 @@ pub enum Obstacle {
     /// Its goal is over.
     #[error("its goal has ended")]
     GoalEnded,
+    /// Its dependencies may be an agent's rather than an earlier file's. Other fields are revised.
+    #[error("an agent deferred it; to drop a need, use `task revise --drop-need`")]
+    Deferred,
 }

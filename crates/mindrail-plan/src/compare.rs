@@ -28,18 +28,30 @@ impl Plan {
         let mut needs: Vec<_> = (0..graph.stored.len()).map(|it| graph.stored_needs(it)).collect();
 
         for (place, wanted) in self.tasks().iter().enumerate() {
-            let wanted_needs = graph.wanted_needs(place)?;
+            let mut wanted_needs = graph.wanted_needs(place)?;
             let (Some(existing), Some(task)) = (existing, graph.stored[place]) else {
                 new_tasks.push(wanted.clone());
                 needs[place] = wanted_needs;
                 continue;
             };
-            let revision = graph.revision(wanted, task, &needs[place], &wanted_needs);
+            let mut revision = graph.revision(wanted, task, &needs[place], &wanted_needs);
             if revision.fields.is_empty() {
                 changes.unchanged += 1;
-            } else if let Some(obstacle) = obstacle(existing, task) {
+                continue;
+            }
+            if let Some(obstacle) = obstacle(existing, task) {
                 changes.left_alone.push(LeftAlone { revision, obstacle });
-            } else {
+                continue;
+            }
+            if revision.drops_needs() && existing.deferred.contains(&task.id) {
+                let unmade = Revision { fields: vec![Field::Needs], ..revision };
+                changes
+                    .left_alone
+                    .push(LeftAlone { revision: unmade, obstacle: Obstacle::Deferred });
+                wanted_needs.extend(&needs[place]);
+                revision = graph.revision(wanted, task, &needs[place], &wanted_needs);
+            }
+            if !revision.fields.is_empty() {
                 revisions.insert(place, revision);
                 needs[place] = wanted_needs;
             }
@@ -201,7 +213,7 @@ impl<'a> Graph<'a> {
         let changed = cycle.iter().find(|node| revisions.contains_key(node));
         let cause = format!(
             "this would form a cycle with dependencies that the file cannot remove, those of a \
-             task that is held, finished or not in the file: {}",
+             task that is held, deferred, finished or not in the file: {}",
             describe_cycle(cycle, |node| self.name(node))
         );
         self.plan.mistake(changed.copied().unwrap_or_default(), "needs", cause)

@@ -1,10 +1,6 @@
 //! Which token goes where.
 
-use std::{
-    io::{self, Read},
-    net::{Shutdown, TcpListener, TcpStream},
-    thread,
-};
+use std::{io, net::TcpListener};
 
 use mindrail_testkit::wait_until;
 
@@ -132,26 +128,12 @@ fn a_private_certificate_is_trusted_only_through_the_ca_option() {
 #[test]
 fn a_command_whose_reply_is_lost_takes_effect_once() {
     let site = Site::new();
-    let (relay, url) = listener();
-    let server = site.server.address();
-    let relaying = thread::spawn(move || {
-        for loses_reply in [true, false] {
-            let (mut near, mut far) =
-                (relay.accept().unwrap().0, TcpStream::connect(server).unwrap());
-            let (mut from, mut to) = (near.try_clone().unwrap(), far.try_clone().unwrap());
-            thread::spawn(move || {
-                let _ = io::copy(&mut from, &mut to);
-                to.shutdown(Shutdown::Both)
-            });
-            if loses_reply {
-                far.read_exact(&mut [0]).unwrap();
-                near.shutdown(Shutdown::Both).unwrap();
-            } else {
-                let _ = io::copy(&mut far, &mut near);
-            }
-        }
-    });
-    assert_eq!(site.script("goal add Once --url").arg(url).json()["id"], "goal-1");
-    relaying.join().unwrap();
-    assert_eq!(each(&site.json("goal list"), "/id"), json!(["goal-1"]));
+    let relay = Relay::pausing_at(&site, "CreateGoal");
+    let mut add = site.script("goal add Once --url").arg(&relay.url).start();
+    relay.paused().send(Then::LoseReply).unwrap();
+    let goals = || each(&site.json("goal list"), "/id");
+    wait_until("the first request takes effect", || (goals() != json!([])).then_some(())).unwrap();
+    relay.paused().send(Then::Deliver).unwrap();
+    assert_eq!(add.end(), (0, "goal-1: active\n".into()));
+    assert_eq!(goals(), json!(["goal-1"]));
 }

@@ -123,6 +123,41 @@ fn applying_again_keeps_what_an_agent_deferred_to() {
 }
 
 #[test]
+fn a_deferral_to_another_task_of_the_file_is_kept_and_reported() {
+    let site = Site::with_tasks(&["a", "b"]);
+    let deferral = json!({ "dependencyTaskIds": ["task-2"], "summary": "First that" });
+    site.claim("task-1").fenced("DeferTask", deferral);
+    let before = site.writes();
+    assert_eq!(
+        each(&site.apply(&plan("g", &["a", "b"]))["leftAlone"], "/fields"),
+        json!([["needs"]])
+    );
+    assert_eq!(site.writes(), before);
+
+    site.apply(&plan("g", &["a:c", "b", "c"]).replace("Do a", "New"));
+    let task = site.task("task-1");
+    assert_eq!(
+        [&task["title"], &task["dependencyTaskIds"]],
+        [&json!("New"), &json!(["task-2", "task-3"])]
+    );
+}
+
+#[test]
+fn a_task_that_is_claimed_during_the_apply_is_left_alone() {
+    let site = Site::with_tasks(&["a"]);
+    site.write("plan.toml", plan("g", &["a"]).replace("Do a", "New"));
+    let relay = Relay::pausing_at(&site, "ReviseTask");
+    let mut apply = site.script("plan apply plan.toml --json --url").arg(&relay.url).start();
+    let paused = relay.paused();
+    site.claim("task-1");
+    paused.send(Then::Deliver).unwrap();
+    let (code, report) = apply.end();
+    let report: Value = serde_json::from_str(&report).unwrap();
+    assert_eq!((code, &report["revised"]), (0, &json!([])));
+    assert_eq!(each(&report["leftAlone"], "/key"), json!(["a"]));
+}
+
+#[test]
 fn ten_thousand_tasks_go_in_one_step_and_the_report_stays_short() {
     let site = Site::new();
     let chain = (1..10_000).map(|n| format!("t{n}:t{}", n + 1)).chain(["t10000".into()]);

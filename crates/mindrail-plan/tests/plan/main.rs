@@ -56,5 +56,6 @@ fn applied(plan: &Plan) -> Existing {
         goal: record(plan.goal(), json!({ "id": "goal-1", "status": "active" })),
         tasks: plan.tasks().iter().map(task).collect(),
         held: Default::default(),
+        deferred: Default::default(),
     }
 }

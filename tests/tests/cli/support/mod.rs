@@ -1,12 +1,14 @@
 //! A server, its operator and its agents.
 
 mod process;
+mod relay;
 
 use std::{fs, process::Command};
 
 use mindrail_protocol::{Operation, Request};
 pub(crate) use mindrail_tests::ServerProcess;
 pub(crate) use process::Launch;
+pub(crate) use relay::{Relay, Then};
 pub(crate) use serde_json::{Value, json};
 
 pub(crate) const EXAMPLE_PLAN: &str = include_str!("../../../../examples/plan.toml");

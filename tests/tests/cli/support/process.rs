@@ -94,7 +94,7 @@ impl Running {
         self.end()
     }
 
-    pub(crate) fn types(&mut self, line: &str) {
+    fn types(&mut self, line: &str) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
     }
 

@@ -2,7 +2,11 @@
 
 mod report;
 
-use std::{collections::HashMap, path::PathBuf, process::ExitCode};
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use anyhow::Context;
 use mindrail_client::{Client, ClientError};
@@ -43,8 +47,14 @@ impl Run for Plans {
         let Verb::Apply { file, dry_run } = self.verb;
         let plan = Plan::parse(read_document(&file)?)?;
         let client = &connection.connect()?.client;
-        let existing = load(client, &plan).await?;
-        let changes = plan.compare(existing.as_ref())?;
+        let mut existing = load(client, &plan).await?;
+        let mut changes = plan.compare(existing.as_ref())?;
+        if let Some(existing) = &mut existing {
+            existing.deferred = deferred(client, existing, &changes).await?;
+            if !existing.deferred.is_empty() {
+                changes = plan.compare(Some(existing))?;
+            }
+        }
         if !changes.waves.is_empty() && !dry_run {
             check_role(client, Operation::ReviseTask).await?;
         }
@@ -66,10 +76,28 @@ async fn load(client: &Client, plan: &Plan) -> Result<Option<Existing>, ClientEr
         return Ok(None);
     };
     let tasks = client.all(tasks_of(&goal.id, None)).await?;
-    // The goal may have succeeded while its tasks were read, and must then be seen to have.
-    let goal = client.call(GetGoal { goal_id: goal.id }).await?;
     let leases = client.all(ListActiveLeases::default()).await?;
-    Ok(Some(Existing { goal, tasks, held: leases.into_iter().map(|it| it.task_id).collect() }))
+    let held = leases.into_iter().map(|lease| lease.task_id).collect();
+    Ok(Some(Existing { goal, tasks, held, deferred: HashSet::new() }))
+}
+
+/// Of the tasks that would lose a dependency, those that an agent has deferred.
+async fn deferred(
+    client: &Client,
+    existing: &Existing,
+    changes: &Changes,
+) -> Result<HashSet<TaskId>, ClientError> {
+    let revisions = changes.waves.iter().flatten();
+    let losing: HashSet<_> =
+        revisions.filter(|it| it.drops_needs()).map(Revision::task_id).collect();
+    // Creation, claim and deferral are a revision each, which spares most tasks the query.
+    let tasks =
+        existing.tasks.iter().filter(|it| it.revision.get() >= 3 && losing.contains(&it.id));
+    let deferrals = together(tasks.map(|task| {
+        let history = ListAuditEvents { task_id: Some(task.id.clone()), ..Default::default() };
+        client.find(history, |event| event.event_type.as_str() == "task.deferred")
+    }));
+    Ok(deferrals.await?.into_iter().filter_map(|event| event?.task_id).collect())
 }
 
 async fn apply(
