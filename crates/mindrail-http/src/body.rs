@@ -12,6 +12,7 @@ use crate::{Cause, IMPORT_BODY_LIMIT, Rejection, budget::Share};
 /// Reads all of `body`, refusing as soon as it is known to pass `limit` or the budget.
 pub(crate) async fn read(
     body: &mut Body,
+    headers: &mut HeaderMap,
     limit: usize,
     share: &mut Share<'_>,
 ) -> Result<Bytes, Rejection> {
@@ -24,6 +25,8 @@ pub(crate) async fn read(
     };
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     make_room(declared)?;
+    // Reading tells a client that was waiting for leave to go ahead.
+    headers.remove(header::EXPECT);
     let mut whole = BytesMut::new();
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|_| {
@@ -43,7 +46,8 @@ pub(crate) async fn read(
 }
 
 /// Throws away the rest of a refused body, for a short while. Closing a socket on a client that
-/// is still writing resets it, and the client then never reads why it was refused.
+/// is still writing resets it, and the client then never reads why it was refused. One that
+/// still waits for leave to send has nothing on its way.
 pub(crate) fn linger(body: Body, headers: &HeaderMap) {
     if body.is_end_stream() || headers.contains_key(header::EXPECT) {
         return;

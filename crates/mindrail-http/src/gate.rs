@@ -33,6 +33,11 @@ impl Gate {
         Self(Arc::new(Checks { application, config, rate, budget }))
     }
 
+    /// How many tokens the rate limit remembers. Idle ones are forgotten as requests go by.
+    pub fn tokens_tracked(&self) -> usize {
+        self.0.rate.as_ref().map_or(0, RateLimit::tokens)
+    }
+
     /// The protocol's HTTP routes, `/v0.1/…`, behind this gate.
     pub fn router(&self) -> Router {
         self.mount("/v0.1", Routes::new(self.0.application.clone()))
@@ -129,7 +134,7 @@ impl Checks {
         let checks = async {
             let principal = self.check_caller(&head).await?;
             let mut share = self.budget.share(principal.workspace_id.clone());
-            let reading = body::read(&mut body, limit, &mut share);
+            let reading = body::read(&mut body, &mut head.headers, limit, &mut share);
             match tokio::time::timeout(self.config.body_timeout, reading).await {
                 Ok(bytes) => Ok((principal, bytes?, share)),
                 Err(_) => Err(Cause::SlowBody

@@ -35,6 +35,10 @@ impl RateLimit {
         })
     }
 
+    pub(crate) fn tokens(&self) -> usize {
+        self.limiter.len()
+    }
+
     /// Counts one request of a token that has been authenticated.
     pub(crate) fn check(&self, token: &str) -> Result<(), Rejection> {
         if self.requests.fetch_add(1, Ordering::Relaxed).is_multiple_of(SWEEP_EVERY) {

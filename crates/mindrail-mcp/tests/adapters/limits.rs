@@ -1,12 +1,14 @@
 //! Size, rate, bytes in flight and time.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use mindrail_http::{BODY_LIMIT, GateConfig, IMPORT_BODY_LIMIT};
+use mindrail_application::{Application, Authenticator, async_trait};
+use mindrail_http::{BODY_LIMIT, Gate, GateConfig, IMPORT_BODY_LIMIT};
 use mindrail_mcp::refusals::Era;
-use mindrail_protocol::Operation;
+use mindrail_protocol::{Operation, Principal, ProtocolError};
 use mindrail_testkit::{Reply, Spy};
 use serde_json::json;
+use tower::ServiceExt;
 
 use crate::{
     door::{Door, PATHS, VIAS, Via, assert_refused, envelope_in},
@@ -77,6 +79,16 @@ async fn a_client_that_writes_all_before_it_reads_still_gets_its_refusal() {
     }
 }
 
+#[tokio::test]
+async fn so_does_one_that_was_given_leave_and_then_sent_too_much() {
+    let door = Door::open().await;
+    let headers = "transfer-encoding: chunked\r\nexpect: 100-continue";
+    let mut socket = door.begin("POST", "/mcp", Spy::AGENT, headers).await;
+    assert_eq!(socket.reply().await.status, 100);
+    socket.chunk(&" ".repeat(12 << 20)).await;
+    assert_eq!(socket.reply().await.status, 413);
+}
+
 /// Calls until a refusal. However slow the machine, requests outrun one a second.
 pub(crate) async fn until_refused(send: impl AsyncFn() -> Reply) -> Reply {
     soon(async {
@@ -137,6 +149,29 @@ async fn a_rate_of_zero_or_of_billions_limits_nothing() {
             assert_eq!(door.post("/mcp", &Door::ping()).await.status, 200);
         }
     }
+}
+
+struct AnyToken;
+
+#[async_trait]
+impl Authenticator for AnyToken {
+    async fn authenticate(&self, _: &str) -> Result<Principal, ProtocolError> {
+        Ok(Principal::ADMIN)
+    }
+}
+
+#[tokio::test]
+async fn idle_tokens_are_forgotten() {
+    // At this rate a token is idle again within nanoseconds.
+    let config = GateConfig { rate_limit: u32::MAX, ..GateConfig::default() };
+    let gate = Gate::new(Application::new(Arc::new(AnyToken), Spy::new(), Spy::new()), config);
+    let router = gate.router();
+    for token in 0..10_000 {
+        let request =
+            http::Request::post(PATHS[0]).header("authorization", format!("Bearer {token}"));
+        router.clone().oneshot(request.body(String::new()).unwrap()).await.unwrap();
+    }
+    assert!((1..5_000).contains(&gate.tokens_tracked()), "{}", gate.tokens_tracked());
 }
 
 #[tokio::test]
