@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    pin::Pin,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -14,6 +15,7 @@ use axum::{
     body::{Body, Bytes},
     response::{IntoResponse, Response},
 };
+use futures_util::future::maybe_done;
 use mindrail_application::CancellationToken;
 use mindrail_http::{Admitted, Endpoint, Gate, GateConfig, Rejection, Report, Transport};
 use mindrail_mcp::refusals::{Channel, Era, Mode};
@@ -110,19 +112,20 @@ impl Bare {
         }
     }
 
+    async fn open(&self, verb: &str, message: &Message, body: impl Into<Bytes>) -> Response {
+        let start = http::Request::builder().method(verb).uri("/mcp");
+        let head = message.headers.iter().fold(start, |it, (name, value)| it.header(*name, value));
+        let request = head.body(Body::from(body.into())).unwrap();
+        soon(self.router.clone().oneshot(request)).await.unwrap()
+    }
+
     pub(super) async fn send(
         &self,
         verb: &str,
         message: &Message,
         body: impl Into<Bytes>,
     ) -> Reply {
-        let start = http::Request::builder().method(verb).uri("/mcp");
-        let head = message.headers.iter().fold(start, |it, (name, value)| it.header(*name, value));
-        let request = head.body(Body::from(body.into())).unwrap();
-        let (head, body) = soon(self.router.clone().oneshot(request)).await.unwrap().into_parts();
-        let body = soon(axum::body::to_bytes(body, usize::MAX)).await.unwrap();
-        let body = String::from_utf8(body.into()).unwrap();
-        Reply { status: head.status.as_u16(), headers: head.headers, body }
+        whole(self.open(verb, message, body).await).await
     }
 
     pub(super) async fn post(&self, message: Message) -> Reply {
@@ -131,16 +134,34 @@ impl Bare {
 
     /// Posts a message whose handler hangs, and runs `meanwhile` once it does.
     pub(super) async fn interrupt(&self, message: Message, meanwhile: impl Future) -> Reply {
+        let message = message.with("x-act", "hang");
+        let mut opening =
+            maybe_done(Box::pin(self.open("POST", &message, message.json.to_string())));
+        // A subscription is acknowledged first, and an interruption must not race with that.
+        if message.json["method"] == "subscriptions/listen" {
+            (&mut opening).await;
+        }
+        let reply = async {
+            (&mut opening).await;
+            whole(Pin::new(&mut opening).take_output().unwrap()).await
+        };
         let interruption = async {
             self.puppet.hanging.notified().await;
             meanwhile.await;
             std::future::pending().await
         };
         tokio::select! {
-            reply = self.post(message.with("x-act", "hang")) => reply,
+            reply = reply => reply,
             never = interruption => never,
         }
     }
+}
+
+async fn whole(response: Response) -> Reply {
+    let (head, body) = response.into_parts();
+    let body = soon(axum::body::to_bytes(body, usize::MAX)).await.unwrap();
+    let body = String::from_utf8(body.into()).unwrap();
+    Reply { status: head.status.as_u16(), headers: head.headers, body }
 }
 
 pub(super) fn channel(reply: &Reply) -> Option<Channel> {
