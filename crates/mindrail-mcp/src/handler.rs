@@ -20,14 +20,15 @@ type Context = RequestContext<RoleServer>;
 
 /// The SDK hands a request whose params it cannot read to the handler of unknown methods.
 const SERVED: &[&str] = &[
-    "initialize",
-    "ping",
     "server/discover",
     "tools/list",
     "resources/list",
     "resources/templates/list",
     "resources/read",
 ];
+
+/// Served too, but 2026-07-28 has no such methods.
+const HANDSHAKE_ONLY: &[&str] = &["initialize", "ping"];
 
 pub(crate) enum Handler {
     /// Each request brings its own caller.
@@ -137,7 +138,10 @@ impl ServerHandler for Handler {
     ) -> Result<CustomResult, ErrorData> {
         let caller = self.caller(&context)?;
         let method = request.method;
-        let (refusal, message) = if SERVED.contains(&method.as_str()) {
+        let is_handshake = context.protocol_version().is_none_or(|it| it.has_initialize());
+        let is_served = SERVED.contains(&method.as_str())
+            || is_handshake && HANDSHAKE_ONLY.contains(&method.as_str());
+        let (refusal, message) = if is_served {
             (Refusal::BadParams, format!("The params do not fit {method}. Correct them."))
         } else {
             (Refusal::UnknownMethod, "No such method. Use the tools and resources.".into())

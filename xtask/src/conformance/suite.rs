@@ -58,10 +58,6 @@ const SCENARIOS: &[Scenario] = &[
             ("sep-2575-missing-capability-http-400", NO_FIXTURE),
             ("sep-2575-http-server-no-independent-requests-on-stream", NO_FIXTURE),
             ("sep-2575-server-no-log-without-loglevel", NO_FIXTURE),
-            (
-                "sep-2575-http-server-method-not-found-404-initialize",
-                "initialize is served for the older era, so this one is told its params are bad",
-            ),
         ],
     },
     Scenario {

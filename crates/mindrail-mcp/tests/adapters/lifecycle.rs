@@ -44,6 +44,14 @@ async fn discovery_works_and_no_list_may_be_cached_for_others() {
 }
 
 #[tokio::test]
+async fn an_empty_initialize_has_bad_params_in_one_era_and_is_no_method_in_the_other() {
+    let door = Door::open().await;
+    for (era, code) in [(Era::Handshake, -32602), (Era::Inline, -32601)] {
+        assert_eq!(door.rpc(era, "initialize", json!({})).await["error"]["code"], code);
+    }
+}
+
+#[tokio::test]
 async fn any_accept_header_is_answered_in_json() {
     let door = Door::open().await;
     for era in Era::ALL {
