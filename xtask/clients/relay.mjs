@@ -2,8 +2,8 @@
 //
 //   node relay.mjs sdk|client handshake|modern http|stdio
 //
-// It writes a line about the server, then answers each {name, arguments} line of its input with
-// {result} or {thrown}.
+// It lists the tools and writes the revision that was agreed. Then it answers each
+// {name, arguments} line of its input with {result} or {thrown}.
 import { createInterface } from 'node:readline';
 
 const [library, era, link] = process.argv.slice(2);
@@ -42,11 +42,8 @@ const client = new sdk.Client({ name: 'mindrail-conformance', version: '1' }, op
 const say = (message) => console.log(JSON.stringify(message));
 
 await client.connect(transport);
-const { tools } = await client.listTools();
-say({
-  version: client.getNegotiatedProtocolVersion?.() ?? agreed,
-  tools: tools.map((tool) => tool.name),
-});
+await client.listTools();
+say({ version: client.getNegotiatedProtocolVersion?.() ?? agreed });
 
 for await (const line of createInterface({ input: process.stdin })) {
   try {

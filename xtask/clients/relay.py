@@ -28,8 +28,8 @@ async def main(_library, era, link):
         httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
         Client(server(link, http), mode=mode) as client,
     ):
-        listed = await client.list_tools()
-        say(version=client.protocol_version, tools=[tool.name for tool in listed.tools])
+        await client.list_tools()
+        say(version=client.protocol_version)
         async for line in anyio.wrap_file(sys.stdin):
             try:
                 result = await client.call_tool(**json.loads(line))

@@ -1,63 +1,41 @@
 //! The same requests through the real gate and adapters.
 
-use std::sync::{Arc, Mutex};
+use std::{cell::Cell, sync::Arc};
 
 use axum::{Router, body::Body, http::StatusCode};
-use mindrail_application::*;
 use mindrail_http::GateConfig;
 use mindrail_protocol::*;
+use mindrail_testkit::Spy;
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
 use crate::{MAX_REFUSAL_BYTES, cases, cleaned, mutate, validator};
 
-/// Ports that let one principal in and keep what it gets dispatched.
-struct Recorder {
-    principal: Principal,
-    dispatched: Mutex<Option<Request>>,
-}
-
-#[async_trait]
-impl Authenticator for Recorder {
-    async fn authenticate(&self, _: &str) -> Result<Principal, ProtocolError> {
-        Ok(self.principal.clone())
-    }
-}
-
-#[async_trait]
-impl Authorizer for Recorder {
-    async fn authorize(&self, _: &Principal, _: Claim<'_>) -> Result<bool, AuthorizerError> {
-        Ok(true)
-    }
-}
-
-#[async_trait]
-impl Dispatcher for Recorder {
-    async fn dispatch(&self, _: &Principal, request: Request, _: CancellationToken) -> Response {
-        let echo = Echo::of(&request);
-        assert_eq!(self.dispatched.lock().unwrap().replace(request), None);
-        Response::new(echo, Ok(Payload::of(&json!({})).unwrap()))
-    }
-}
-
 /// Both adapters, as someone who may call `operation` meets them.
 struct Adapters {
     operation: Operation,
-    recorder: Arc<Recorder>,
+    token: &'static str,
+    spy: Arc<Spy>,
+    calls_seen: Cell<usize>,
     router: Router,
 }
 
 impl Adapters {
     fn of(operation: Operation) -> Self {
-        let agent = Actor { kind: ActorType::Agent, id: Id::from_static("agent-1") };
-        let principal = match operation.access() {
-            Access::Agent => Principal::new(WorkspaceId::DEFAULT, agent),
-            _ => Principal::ADMIN,
-        };
-        let recorder = Arc::new(Recorder { principal, dispatched: Mutex::default() });
-        let application = Application::new(recorder.clone(), recorder.clone(), recorder.clone());
+        let token = if operation.access() == Access::Agent { Spy::AGENT } else { Spy::ADMIN };
+        let spy = Spy::new();
+        spy.release();
         let config = GateConfig { rate_limit: 0, ..GateConfig::default() };
-        Self { operation, recorder, router: mindrail_mcp::router(application, config) }
+        let router = mindrail_mcp::router(spy.application(), config);
+        Self { operation, token, spy, calls_seen: Cell::new(0), router }
+    }
+
+    /// What was dispatched since this was last asked.
+    fn dispatched(&self) -> Option<Request> {
+        let calls = self.spy.calls();
+        let new = &calls[self.calls_seen.replace(calls.len())..];
+        assert!(new.len() <= 1, "one message was dispatched {} times", new.len());
+        new.first().map(|call| call.request.clone())
     }
 
     fn with_tools() -> impl Iterator<Item = Self> {
@@ -67,10 +45,10 @@ impl Adapters {
 
     /// What must be dispatched for `body`, by the decoder's and the principal's own word.
     fn expected(&self, body: &[u8]) -> Option<Request> {
-        let principal = &self.recorder.principal;
+        let principal = Spy::principal(self.token).unwrap();
         let mut request = Request::decode(self.operation, body).ok()?;
         principal.check(&request).ok()?;
-        request.actor = Some(principal.actor.clone());
+        request.actor = Some(principal.actor);
         request.workspace_id.get_or_insert(WorkspaceId::DEFAULT);
         Some(request)
     }
@@ -78,7 +56,7 @@ impl Adapters {
     async fn post(&self, path: &str, body: Vec<u8>, limit: usize) -> (StatusCode, Vec<u8>) {
         let request = axum::http::Request::post(path)
             .header("host", "localhost")
-            .header("authorization", "Bearer token")
+            .header("authorization", format!("Bearer {}", self.token))
             .header("content-type", "application/json");
         let reply = self.router.clone().oneshot(request.body(Body::from(body)).unwrap()).await;
         let (head, body) = reply.unwrap().into_parts();
@@ -91,11 +69,9 @@ impl Adapters {
     async fn over_http(&self, body: Vec<u8>) -> Option<Request> {
         let (status, answer) = self.post(&self.operation.path(), body, MAX_REFUSAL_BYTES).await;
         let envelope: Response = serde_json::from_slice(&answer).unwrap();
-        let dispatched = self.recorder.dispatched.lock().unwrap().take();
-        assert_eq!(
-            (envelope.outcome.is_ok(), status == 200),
-            (dispatched.is_some(), dispatched.is_some())
-        );
+        let dispatched = self.dispatched();
+        assert_eq!(envelope.outcome.is_ok(), dispatched.is_some());
+        assert_eq!(status.is_success(), dispatched.is_some());
         dispatched
     }
 
@@ -113,7 +89,7 @@ impl Adapters {
             _ => serde_json::from_slice(&answer).unwrap(),
         };
         assert_ne!(answer["error"]["code"], -32603, "{answer}");
-        (answer, self.recorder.dispatched.lock().unwrap().take())
+        (answer, self.dispatched())
     }
 
     /// What is dispatched for a tool's arguments.

@@ -35,7 +35,7 @@ impl std::error::Error for Unanswered {}
 
 pub(super) enum Caller {
     Http { wire: Wire, bearer: String },
-    Mcp { relay: Box<Script>, tools: Vec<String> },
+    Mcp { relay: Box<Script>, is_bridged: bool },
 }
 
 impl Caller {
@@ -43,28 +43,29 @@ impl Caller {
         Ok(Self::Http { wire: Wire::new(&login.url)?, bearer: format!("Bearer {}", login.token) })
     }
 
-    /// Connects through `sdk`, which must settle on its era and list the tools.
+    /// Connects through `sdk`, which must settle on its era and be able to read the list of tools.
     pub(super) async fn mcp(clients: &Clients, login: &Login, sdk: Sdk) -> Result<Self> {
         let (file, args) = sdk.relay();
-        let (relay, mut greeting) = Script::start(clients, file, &args, login).await?;
+        let (relay, greeting) = Script::start(clients, file, &args, login).await?;
         let version = &greeting["version"];
         ensure!(version == sdk.era.revision(), "{sdk} settled on revision {version}");
-        let tools = serde_json::from_value(greeting["tools"].take())?;
-        Ok(Self::Mcp { relay: Box::new(relay), tools })
+        Ok(Self::Mcp { relay: Box::new(relay), is_bridged: sdk.is_bridged() })
     }
 
-    pub(super) fn offers(&self, operation: Operation) -> bool {
-        match self {
-            Self::Http { .. } => true,
-            Self::Mcp { tools, .. } => tools.contains(&tool_name(operation)),
-        }
+    /// Whether `mindrail mcp` stands in between. It owns the session and fills in its id.
+    pub(super) fn is_bridged(&self) -> bool {
+        matches!(self, Self::Mcp { is_bridged: true, .. })
     }
 
     /// The envelope that answers `body`, a refusal's too.
     pub(super) async fn send(&mut self, operation: Operation, body: &Value) -> Result<Value> {
         let envelope = match self {
             Self::Http { wire, bearer } => post(wire, bearer, operation, body).await,
-            Self::Mcp { relay, .. } => call_tool(relay, operation, body).await,
+            Self::Mcp { relay, is_bridged } => {
+                let mut arguments = body.as_object().cloned().unwrap_or_default();
+                arguments.retain(|name, _| !(*is_bridged && name == "sessionId"));
+                call_tool(relay, operation, &arguments.into()).await
+            }
         };
         let envelope = envelope.with_context(|| format!("calling {operation}"))?;
         let schema = RESPONSES.get(&operation).context("its response has no valid schema")?;

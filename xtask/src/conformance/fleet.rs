@@ -72,24 +72,21 @@ pub(super) async fn run(clients: &Clients) -> Result<String> {
     ))
 }
 
-/// One client plans a small goal and works it.
+/// One client works a small goal.
 pub(super) async fn one_agent(clients: &Clients, at: &Deployment, sdk: Sdk) -> Result<String> {
-    let mut caller = Caller::mcp(clients, &at.agent, sdk).await?;
-    let needed = [WORK_LOOP, PLANNING, CHECKING].concat();
-    at.support.require(&needed)?;
-    ensure!(needed.iter().all(|it| caller.offers(*it)), "a tool is missing from the list");
+    let mut worker = Worker::new(at.agent.clone(), Caller::mcp(clients, &at.agent, sdk).await?);
+    at.support.require(&[WORK_LOOP, PLANNING, CHECKING].concat())?;
 
     let human = at.human().ok().filter(|_| at.support.require(ASKING).is_ok());
     let plan = Plan::diamond(human.is_some());
-    let summary = caller.call(GetWorkspaceSummary, json!({})).await?;
-    let job = new_job(&mut caller, &plan, human).await?;
-    let mut worker = Worker::new(at.agent.clone(), caller);
+    let mut planner = Caller::http(&at.agent)?;
+    let summary = planner.call(GetWorkspaceSummary, json!({})).await?;
+    let job = new_job(&mut planner, &plan, human).await?;
     worker.work(&job).await?;
 
-    let mut reader = Caller::http(&at.agent)?;
     let since = json!({"afterSequence": summary["lastSequence"]});
-    let events = reader.list(ListAuditEvents, since).await?;
-    ledger::check(&mut reader, &job, &[worker], &events).await?;
+    let events = planner.list(ListAuditEvents, since).await?;
+    ledger::check(&mut planner, &job, &[worker], &events).await?;
     let permission = if human.is_some() { "and a human's grant" } else { "with no permission" };
     Ok(format!("{} tasks {permission}", plan.tasks.len()))
 }

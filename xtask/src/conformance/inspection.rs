@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     clients::Clients,
     deployment::{Deployment, Login},
-    report::Report,
+    report::{Lacks, Report},
     script::Script,
     sdk::Era,
 };
@@ -57,7 +57,7 @@ async fn inspect(clients: &Clients, login: &Login, query: &str, era: Era) -> Res
     let remarks = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}\n{}", output.status, remarks.trim());
     let listed: Value = serde_json::from_slice(&output.stdout)?;
-    let count = listed["tools"].as_array().map_or(0, Vec::len);
-    ensure!(count > 0, "it listed no tools");
+    let count = listed["tools"].as_array().context("it printed no list of tools")?.len();
+    ensure!(count > 0, Lacks("a tool in this list".into()));
     Ok(format!("{count} tools\n{remarks}").trim().into())
 }

@@ -45,6 +45,10 @@ pub(super) fn all() -> impl Iterator<Item = Sdk> {
 }
 
 impl Sdk {
+    pub(super) fn is_bridged(self) -> bool {
+        self.link == "stdio"
+    }
+
     /// The script that relays calls to it, and that script's arguments.
     pub(super) fn relay(self) -> (&'static str, [&'static str; 3]) {
         let era = if self.era == Era::Modern { "modern" } else { "handshake" };

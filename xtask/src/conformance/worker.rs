@@ -47,17 +47,25 @@ impl Worker {
 
     /// Works until the goal has no open task.
     pub(super) async fn work(&mut self, job: &Job<'_>) -> Result<()> {
-        let session = json!({"sessionId": self.command(job, StartSession, json!({})).await?["id"]});
-        let claim = with(&session, json!({"goalId": job.goal_id, "waitSeconds": WAIT_SECONDS}));
+        if self.caller.is_bridged() {
+            return self.take_tasks(job, &Value::Null).await;
+        }
+        let session = self.command(job, StartSession, json!({})).await?;
+        self.take_tasks(job, &session["id"]).await?;
+        self.command(job, EndSession, json!({"sessionId": session["id"]})).await.map(drop)
+    }
+
+    async fn take_tasks(&mut self, job: &Job<'_>, session_id: &Value) -> Result<()> {
+        let claim =
+            json!({"sessionId": session_id, "goalId": job.goal_id, "waitSeconds": WAIT_SECONDS});
         loop {
             let briefing = self.command(job, ClaimNextTask, claim.clone()).await?;
             match briefing.get("remaining") {
                 None => self.do_task(job, &briefing).await?,
-                Some(left) if left["ready"] == 0 && left["running"] == 0 => break,
+                Some(left) if left["ready"] == 0 && left["running"] == 0 => return Ok(()),
                 Some(_) => {}
             }
         }
-        self.command(job, EndSession, session).await.map(drop)
     }
 
     async fn do_task(&mut self, job: &Job<'_>, briefing: &Value) -> Result<()> {
@@ -104,8 +112,12 @@ impl Worker {
 
     /// Sends a command that must succeed, under a `commandId` that its retries share.
     async fn command(&mut self, job: &Job<'_>, operation: Operation, body: Value) -> Result<Value> {
-        let body = with(&body, json!({"commandId": fresh_id()}));
+        let mut body = with(&body, json!({"commandId": fresh_id()}));
         let result = result_of(operation, self.send(job, operation, &body).await?)?;
+        // The history holds what reached the server, with the session that a bridge filled in.
+        if let Some(session_id) = result.pointer("/lease/sessionId") {
+            body["sessionId"] = session_id.clone();
+        }
         // An empty claim changes nothing and leaves no receipt.
         if result.get("remaining").is_none() {
             self.history.push(Acknowledged { operation, body, result: result.clone() });
