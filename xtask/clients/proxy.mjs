@@ -2,10 +2,13 @@
 // stops when its input ends.
 import http from 'node:http';
 import https from 'node:https';
+import { isIP } from 'node:net';
 
 const { MINDRAIL_URL, MINDRAIL_TOKEN } = process.env;
 const upstream = new URL(MINDRAIL_URL);
 const { request } = upstream.protocol === 'https:' ? https : http;
+// Node would otherwise take the TLS name from the Host header, which a scenario may forge.
+const servername = isIP(upstream.hostname.replace(/[[\]]/g, '')) ? '' : upstream.hostname;
 
 const proxy = http.createServer((incoming, outgoing) => {
   const url = new URL(incoming.url, 'http://proxy');
@@ -15,7 +18,7 @@ const proxy = http.createServer((incoming, outgoing) => {
   // Any other Host is what a scenario wants the server to see.
   if (headers.host === ownHost()) headers.host = upstream.host;
 
-  const options = { method: incoming.method, headers, servername: upstream.hostname };
+  const options = { method: incoming.method, headers, servername };
   const forwarded = request(`${MINDRAIL_URL}/mcp${url.search}`, options, (answer) => {
     outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
     answer.pipe(outgoing);

@@ -23,7 +23,7 @@ const transport =
     ? new sdk.StdioClientTransport({
         command: CONFORMANCE_PROGRAM,
         args: ['mcp'],
-        env: { MINDRAIL_URL, MINDRAIL_TOKEN },
+        env: process.env,
       })
     : new sdk.StreamableHTTPClientTransport(new URL(`${MINDRAIL_URL}/mcp`), {
         requestInit: { headers: { Authorization: `Bearer ${MINDRAIL_TOKEN}` } },

@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import sys
 
 import anyio
@@ -17,15 +18,16 @@ def say(**message):
 def server(link, http):
     if link == "http":
         return streamable_http_client(os.environ["MINDRAIL_URL"] + "/mcp", http_client=http)
-    env = {name: os.environ[name] for name in ("MINDRAIL_URL", "MINDRAIL_TOKEN")}
+    env = dict(os.environ)
     return StdioServerParameters(command=os.environ["CONFORMANCE_PROGRAM"], args=["mcp"], env=env)
 
 
 async def main(_library, era, link):
     headers = {"Authorization": "Bearer " + os.environ["MINDRAIL_TOKEN"]}
     mode = "auto" if era == "modern" else "legacy"
+    tls = ssl.create_default_context()
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
+        httpx2.AsyncClient(headers=headers, timeout=60, verify=tls, trust_env=False) as http,
         Client(server(link, http), mode=mode) as client,
     ):
         await client.list_tools()
