@@ -13,6 +13,8 @@ use mindrail_protocol::Fence;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use tempfile::TempDir;
 
+use crate::heard::HEARD_FILE;
+
 const CONTEXT_FILE: &str = "context.json";
 const BRIEFING_FILE: &str = "briefing.md";
 
@@ -78,7 +80,9 @@ impl Handout {
         let directory =
             tempfile::Builder::new().prefix("mindrail-").permissions(private).tempdir()?;
         let context = serde_json::to_string_pretty(context)?;
-        for (name, text) in [(CONTEXT_FILE, context.as_str()), (BRIEFING_FILE, briefing)] {
+        for (name, text) in
+            [(CONTEXT_FILE, context.as_str()), (BRIEFING_FILE, briefing), (HEARD_FILE, "")]
+        {
             let mut options = OpenOptions::new();
             options.write(true).create_new(true).mode(0o600);
             options.open(directory.path().join(name))?.write_all(text.as_bytes())?;
@@ -94,10 +98,15 @@ impl Handout {
         self.0.path().join(BRIEFING_FILE)
     }
 
+    pub(crate) fn heard(&self) -> PathBuf {
+        self.0.path().join(HEARD_FILE)
+    }
+
     /// Removes the handout around `context`, for a runner that may not live to do so.
     pub(crate) fn withdraw(context: &Path) -> io::Result<()> {
-        std::fs::remove_file(context.with_file_name(CONTEXT_FILE))?;
-        std::fs::remove_file(context.with_file_name(BRIEFING_FILE))?;
+        for name in [CONTEXT_FILE, BRIEFING_FILE, HEARD_FILE] {
+            std::fs::remove_file(context.with_file_name(name))?;
+        }
         context.parent().map_or(Ok(()), std::fs::remove_dir)
     }
 }

@@ -45,6 +45,7 @@ impl State {
 pub(crate) struct Standing(Option<u64>);
 
 /// What follows from a failure.
+#[derive(Default)]
 pub(crate) struct Judgement {
     /// Whether the failure may well be an outage's, and not the task's.
     pub(crate) is_excusable: bool,
@@ -114,7 +115,7 @@ impl Pace {
     }
 
     pub(crate) fn failed(&self, slot: Slot, standing: &mut Standing) -> Judgement {
-        let mut judgement = Judgement { is_excusable: false, pause: None };
+        let mut judgement = Judgement::default();
         self.state.send_modify(|state| {
             let was_outage = state.is_outage();
             state.streak += u32::from(standing.0.is_none());
@@ -153,6 +154,13 @@ impl Drop for Ticket {
 pub(crate) struct Slot {
     state: watch::Sender<State>,
     is_probe: bool,
+}
+
+impl Slot {
+    /// Frees the slot after a failure that has no bearing on the pace.
+    pub(crate) fn pass(self) -> Judgement {
+        Judgement::default()
+    }
 }
 
 impl Drop for Slot {

@@ -15,7 +15,7 @@ fn ask_and_leave() -> String {
 fn a_request_waits_and_exits_0_only_on_allow() {
     for (verdict, code) in [(Verdict::Allow, "0"), (Verdict::Deny, "1")] {
         let world = World::with_tasks(&["a"]);
-        let script = format!("{ASK} > $NOTES/answer; note code $?");
+        let script = format!("turn; {ASK} > $NOTES/answer; note code $?");
         let runner = start(&mut world.work("--until-idle --in-place", &script));
         until("a request waits", || !world.all(ListPendingHumanPermissions::default()).is_empty());
         assert!(!world.has_note("code"));
@@ -23,6 +23,7 @@ fn a_request_waits_and_exits_0_only_on_allow() {
         runner.wait().ok();
 
         assert_eq!(world.note("code"), code);
+        assert_eq!(world.starts(), ["a"]);
         assert_eq!(world.note("answer"), format!("{verdict}: Because."));
         let request = world.call(GetPermissionRequest { request_id: RequestId::numbered([1]) });
         assert_eq!(request.resource.unwrap().id.as_str(), "a:b");
@@ -85,4 +86,19 @@ fn a_task_that_is_cancelled_while_it_waits_is_let_go() {
     runner.await_saying("asks for repo.push");
     world.sh("mindrail task cancel a");
     runner.wait().exited(1);
+}
+
+#[test]
+fn a_child_that_gave_up_just_before_the_answer_came_is_started_again() {
+    let world = World::with_tasks(&["a"]);
+    let give_up = format!("{}; kill $!; wait; note gone; await go", ask_and_leave());
+    let script = format!("turn; if [ $TURN = 1 ]; then {give_up}; fi");
+    let runner = start(&mut world.work("--until-idle --in-place", &script));
+    world.note("gone");
+    world.decide(Verdict::Allow, "Just in time.");
+    world.release("go");
+
+    runner.wait().ok();
+    assert_eq!(world.starts(), ["a", "a"]);
+    assert_has(&world.note("a.2.md"), "> Just in time.");
 }

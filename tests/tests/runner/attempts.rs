@@ -69,27 +69,24 @@ fn stopping_the_runner_costs_no_attempt() {
 }
 
 #[test]
-fn an_outage_pauses_with_a_growing_delay_and_fails_no_task() {
+fn nothing_starts_during_the_pause_after_three_tasks_have_failed() {
     let world = World::with_tasks(&["a", "b", "c", "d", "e", "f"]);
     let runner = start(&mut world.work("--in-place --backoff 1h", "turn; false"));
     runner.await_saying("pausing for 3h.");
     world.await_status(4, TaskStatus::Running);
     runner.stop(Signal::TERM);
     assert_eq!(world.starts(), ["a", "b", "c"]);
-
-    let script = "turn; [ $(wc -l < $NOTES/starts) -gt 12 ]";
-    let said = world.finish("--in-place --attempts 20", script).ok().stderr;
-    let pauses: Vec<_> =
-        said.lines().filter_map(|line| line.split("pausing for ").nth(1)).collect();
-    assert_eq!(pauses[..2], ["15ms.", "30ms."], "{said}");
 }
 
 #[test]
-fn a_long_outage_does_not_drain_the_plan() {
+fn a_long_outage_has_growing_pauses_and_does_not_drain_the_plan() {
     let keys: Vec<_> = (1..=12).map(|number| format!("t{number}")).collect();
     let world = World::with_tasks(&keys.iter().map(String::as_str).collect::<Vec<_>>());
     let script = "turn; [ $(wc -l < $NOTES/starts) -gt 10 ]";
-    world.finish("--in-place --attempts 1", script).exited(1);
+    let said = world.finish("--in-place --attempts 1", script).exited(1).stderr;
+    let pauses: Vec<_> =
+        said.lines().filter_map(|line| line.split("pausing for ").nth(1)).collect();
+    assert_eq!(pauses[..4], ["15ms.", "30ms.", "60ms.", "120ms."], "{said}");
 
     // Only the two that failed before it looked like an outage have paid for it.
     assert_eq!((world.counts().failed, world.counts().succeeded), (2, 10));

@@ -172,3 +172,25 @@ fn a_child_that_defers_to_a_new_task_goes_on_with_that_tasks_work_merged_in() {
     assert_has(&runner.wait().ok().stderr, "task-1 a: deferred");
     assert_eq!(world.landed(), "shared.txt task-1.txt task-2.txt used.txt");
 }
+
+#[test]
+fn a_model_is_started_again_only_if_it_has_not_heard_the_humans_answer() {
+    for (hears, starts) in [(true, 1), (false, 2)] {
+        let world = World::with_tasks(&["a"]);
+        let script = "turn; note a $MINDRAIL_CONTEXT; await go";
+        let runner = start(&mut world.work("--until-idle --in-place", script));
+        let mut host = childs_bridge(&world, "a");
+        host.result(
+            "request_permission",
+            json!({ "permission": "push", "justification": "Ready" }),
+        );
+        world.decide(Verdict::Deny, "No.");
+        if hears {
+            let answer = host.call("await_permission", json!({ "requestId": "request-1" }));
+            assert_eq!(answer["error"]["code"], "PERMISSION_DENIED");
+        }
+        world.release("go");
+        runner.wait().ok();
+        assert_eq!(world.starts().len(), starts);
+    }
+}

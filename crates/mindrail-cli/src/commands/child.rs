@@ -5,7 +5,7 @@ use std::{process::ExitCode, time::Duration};
 use anyhow::Context as _;
 use mindrail_client::Client;
 use mindrail_protocol::*;
-use mindrail_runner::{Context, await_decision};
+use mindrail_runner::{Context, await_decision, note_heard};
 
 use crate::{
     connection::ConnectionOptions,
@@ -101,12 +101,14 @@ impl Run for Permission {
         let Verb::Request { name, resource, why } = self.verb;
         let ask = RequestPermission { permission: name, justification: why, resource };
         let DecidedRequest { request, decision } = client.call(fence.with(ask)).await?;
+        note_heard(&decision);
         if decision.outcome == Outcome::HumanRequired {
             output::note(format!("Waiting for a human to decide {}.", request.id));
         }
         // If the server stays away for the whole lease, the runner ends this process.
         let patient = client.with_patience(Duration::MAX);
         let decision = await_decision(&patient, &fence, &request.id).await?;
+        note_heard(&decision);
         let answer = DecidedRequest { request, decision };
         let PermissionDecision { outcome, reason, reason_code, .. } = &answer.decision;
         out.print(&answer, |screen| {

@@ -176,8 +176,9 @@ impl Repository {
 
     async fn checkouts(&self) -> Result<Vec<Checkout>, GitError> {
         let mut checkouts: Vec<Checkout> = Vec::new();
-        for field in self.git.list(&["worktree", "list", "--porcelain", "-z"]).await? {
-            match (field.split_once(' '), checkouts.last_mut()) {
+        // `-z` would need a newer git than long-term distributions have.
+        for line in self.git.run(&["worktree", "list", "--porcelain"]).await?.lines() {
+            match (line.split_once(' '), checkouts.last_mut()) {
                 (Some(("branch", branch)), Some(last)) => last.branch = Some(branch.into()),
                 (Some(("worktree", path)), _) => {
                     checkouts.push(Checkout { path: path.into(), branch: None });

@@ -19,6 +19,7 @@ use crate::{
     Context, Error, Program, Step,
     context::Handout,
     git::{goal_name, task_name},
+    heard,
     process::{Ending, Launch, Log},
 };
 
@@ -98,12 +99,9 @@ impl Attempt<'_> {
         if let Ending::NotStarted(cause) = ending {
             return Err(Halt::Fatal(Error::CannotStart { program: command.path.clone(), cause }));
         }
-        let undecided = holder.client.all(ListPendingHumanPermissions::default());
-        let undecided =
-            holder.until_interrupted(undecided).await??.into_iter().map(|it| it.request);
-        let own: Vec<_> = undecided.filter(|it| it.lease_id == holder.fence.lease_id).collect();
-        if !own.is_empty() {
-            return Err(Halt::Undecided(own));
+        let unanswered = self.unanswered().await?;
+        if !unanswered.is_empty() {
+            return Err(Halt::Undecided(unanswered));
         }
         // The child may have blocked, failed or deferred the task itself.
         holder.call(holder.fence.with(RenewLease::default())).await?;
@@ -113,6 +111,21 @@ impl Attempt<'_> {
             }
             None => Ok(output),
         }
+    }
+
+    /// The requests under this lease whose answer the child did not stay for.
+    async fn unanswered(&self) -> Result<Vec<PermissionRequest>, Halt> {
+        let holder = self.holder;
+        let pending = holder.client.all(ListPendingHumanPermissions::default());
+        let pending = holder.until_interrupted(pending).await??;
+        let mut requests: Vec<_> = pending.into_iter().map(|it| it.request).collect();
+        for request_id in heard::left_waiting(&self.handout.heard()).unwrap_or_default() {
+            if !requests.iter().any(|it| it.id == request_id) {
+                requests.push(holder.call(GetPermissionRequest { request_id }).await?);
+            }
+        }
+        requests.retain(|it| it.lease_id == holder.fence.lease_id);
+        Ok(requests)
     }
 
     /// Runs the check, if there is one, on the work of a command that printed `work`.

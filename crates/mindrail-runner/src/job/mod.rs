@@ -71,7 +71,11 @@ impl Holder<'_> {
         let outcome = {
             let keep_alive =
                 self.client.keep_alive(&self.fence, self.runner.settings.lease_seconds);
-            let work = async { self.work(job.insert(self.study().await?), ticket).await };
+            let work = async {
+                // Only for the observer's totals.
+                let _ = self.until_interrupted(self.runner.survey()).await?;
+                self.work(job.insert(self.study().await?), ticket).await
+            };
             tokio::pin!(work);
             tokio::select! {
                 outcome = &mut work => outcome,
@@ -166,24 +170,22 @@ impl Holder<'_> {
     ) -> Result<(), Halt> {
         let pace = &self.runner.pace;
         let number = history.failures + 1;
-        let mut is_counted = true;
-        let mut delay = Duration::ZERO;
-        if failure.fault == Fault::Conflict {
-            drop(slot);
-        } else {
-            let judgement = pace.failed(slot, &mut job.standing);
-            is_counted = !(judgement.is_excusable && failure.fault == Fault::Command);
-            delay = pace.backoff(number);
-            if let Some(pause) = judgement.pause {
-                self.runner.observer.observe(Event::Paused(pause));
-            }
+        // A conflict says nothing about an outage, and waiting would only breed more of them.
+        let (judgement, delay) = match failure.fault {
+            Fault::Conflict => (slot.pass(), Duration::ZERO),
+            _ => (pace.failed(slot, &mut job.standing), pace.backoff(number)),
+        };
+        if let Some(pause) = judgement.pause {
+            self.runner.observer.observe(Event::Paused(pause));
         }
+        let is_counted = !(judgement.is_excusable && failure.fault == Fault::Command);
         let report = history::failed_attempt(is_counted.then_some(number), &failure);
         if is_counted && number >= self.runner.settings.attempts.get() {
             return Err(Halt::Exhausted(failure, report.summary));
         }
         self.call(self.fence.with(report)).await?;
-        self.tell(Step::Retrying { cause: &failure.cause, log: failure.log(), delay });
+        let expected = delay.max(judgement.pause.unwrap_or_default());
+        self.tell(Step::Retrying { cause: &failure.cause, log: failure.log(), delay: expected });
         self.until_interrupted(tokio::time::sleep(delay)).await
     }
 

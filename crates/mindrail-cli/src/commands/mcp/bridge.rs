@@ -89,6 +89,10 @@ impl Dispatcher for Bridge {
         let claimant = match &mut request.call {
             Call::Command(Command::ClaimNextTask(claim)) => &mut claim.session_id,
             Call::Command(Command::ClaimTask(claim)) => &mut claim.session_id,
+            Call::Command(Command::RequestPermission(_) | Command::AwaitPermission(_)) => {
+                decision_in(&response).inspect(mindrail_runner::note_heard);
+                return response;
+            }
             _ => return response,
         };
         if let Some(session_id) = replacement {
@@ -101,6 +105,16 @@ impl Dispatcher for Bridge {
             self.keep_alive(lease).await;
         }
         response
+    }
+}
+
+fn decision_in(response: &Response) -> Option<PermissionDecision> {
+    match &response.outcome {
+        Ok(result) => result.parse().ok().map(|DecidedRequest { decision, .. }| decision),
+        Err(refusal) => match refusal.details.as_deref()? {
+            Details::Decision { decision } => Some(decision.clone()),
+            _ => None,
+        },
     }
 }
 
