@@ -33,6 +33,8 @@ pub enum Event<'a> {
 /// What is happening to one task.
 #[derive(Debug, Clone, Copy)]
 pub enum Step<'a> {
+    /// It waits for a slot, or for the end of a pause.
+    Queued,
     /// The command has been started, for the attempt with this number.
     Started(u32),
     /// The latest line of the command's or the check's output.

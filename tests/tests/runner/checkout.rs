@@ -46,7 +46,7 @@ fn hooks_and_signing_do_not_get_in_the_way_and_the_users_identity_is_used() {
     world
         .finish("--parallel 2 --attempts 1", &format!("note $KEY; await b; await c; {WRITE}"))
         .ok();
-    assert_eq!(world.sh("git log -1 --format='%an %s' mindrail/g"), "Owner Merge mindrail/g");
+    assert_eq!(world.sh("git log -1 --merges --format=%an mindrail/g"), "Owner");
 }
 
 #[test]

@@ -51,6 +51,7 @@ fn the_quick_start_ends_with_every_change_on_the_goals_branch() {
     assert_eq!(index, "# Greet in English\n# Greet in French");
     assert_eq!(world.sh("git branch --format='%(refname:short)'"), "main\nmindrail/greeter");
     assert_eq!(world.sh("git worktree list | wc -l"), "1");
+    assert_eq!(world.sh("ls .git/mindrail/greeter"), "");
 }
 
 #[test]

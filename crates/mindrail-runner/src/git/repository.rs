@@ -112,7 +112,11 @@ impl Repository {
 
     /// Waits until no earlier holder of the task is still at work in its worktree.
     pub(crate) async fn lock_task(&self, goal: &Goal, task: &Task) -> Result<Lock, GitError> {
-        Lock::acquire(&self.locks.join(names::goal_name(goal)).join(names::task_name(task))).await
+        Lock::acquire(&self.task_lock(goal, task)).await
+    }
+
+    fn task_lock(&self, goal: &Goal, task: &Task) -> PathBuf {
+        self.locks.join(names::goal_name(goal)).join(names::task_name(task))
     }
 
     /// Git's list of worktrees is not safe to read while another git adds to it.
@@ -160,7 +164,14 @@ impl Repository {
 
     /// Removes the worktree and the branch of a task that has landed. Git refuses if the worktree
     /// holds anything uncommitted, and a branch with commits that have not landed stays.
-    pub(crate) async fn clean_up(&self, goal: &Goal, worktree: &Worktree) -> Result<(), GitError> {
+    pub(crate) async fn clean_up(
+        &self,
+        goal: &Goal,
+        task: &Task,
+        worktree: &Worktree,
+    ) -> Result<(), GitError> {
+        // Nobody claims a task that has succeeded, so its lock has no further use.
+        let _ = std::fs::remove_file(self.task_lock(goal, task));
         let head = worktree.head().await?;
         if !self.has_landed(goal, &head).await? {
             return Err(GitError::NeedsPerson("it has commits that have not landed".into()));

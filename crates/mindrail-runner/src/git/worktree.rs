@@ -86,7 +86,8 @@ impl Worktree {
     /// Merges `commit` in, and returns the files in conflict. Their markers stay for the next
     /// child to edit, since one in a sandbox could not start the merge itself.
     pub(crate) async fn merge(&self, commit: &Commit, what: &str) -> Result<Vec<String>, GitError> {
-        let message = format!("Merge {what}");
+        let message =
+            format!("Merge {what} into {}", self.root.file_name().unwrap_or_default().display());
         let merged = self.git.run(&["merge", "--ff", "--no-edit", "-m", &message, &commit.0]).await;
         let Err(error) = merged else { return Ok(Vec::new()) };
         let conflicts = self.unmerged().await?;

@@ -73,7 +73,7 @@ impl Holder<'_> {
             return Ok(unmerged);
         }
         let tip = site.repository.tip(&job.goal).await?;
-        site.worktree.save(&tip, &format!("Unfinished: {}", self.commit_message())).await
+        site.worktree.save(&tip, &self.commit_message()).await
     }
 
     /// Commits a finished child's work, checks it together with the goal's branch, and moves that.
@@ -149,7 +149,7 @@ impl Holder<'_> {
     pub(super) async fn clean_up(&self, job: &Job) {
         if let Some(repository) = &self.runner.repository
             && let Ok(worktree) = self.open_worktree(repository, job).await
-            && repository.clean_up(&job.goal, &worktree).await.is_err()
+            && repository.clean_up(&job.goal, self.task(), &worktree).await.is_err()
         {
             self.tell(Step::KeptWorktree(worktree.root()));
         }

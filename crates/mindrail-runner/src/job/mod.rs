@@ -129,6 +129,7 @@ impl Holder<'_> {
             if let Some(success) = self.landed_earlier(job, &history).await? {
                 return Ok(success);
             }
+            self.tell(Step::Queued);
             let slot = self.until_interrupted(pace.admit(ticket)).await?;
             match self.attempt(job, &history).await {
                 Ok(success) => {

@@ -67,6 +67,7 @@ impl View {
     fn describe(&self, step: Step<'_>) -> (Option<&'static str>, Option<String>) {
         let (state, news) = match step {
             Step::Output(_) => return (None, None),
+            Step::Queued => return (Some("queued"), None),
             Step::Landing => return (Some("landing"), None),
             Step::Checking => return (Some("checking"), None),
             Step::Started(1) => (Some("working"), "started".into()),
@@ -103,7 +104,7 @@ impl View {
             Step::Left(why) => (None, why.into()),
             Step::KeptWorktree(path) => (
                 None,
-                format!("kept its worktree, which has uncommitted files: {}", path.display()),
+                format!("kept its worktree, which holds more than landed: {}", path.display()),
             ),
         };
         (state, Some(news))
