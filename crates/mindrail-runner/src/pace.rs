@@ -9,7 +9,7 @@ use tokio::{
 
 /// How many different tasks must fail in a row before the fault is taken to lie elsewhere.
 const STREAK: u32 = 3;
-/// For this many pauses (about three and a half hours by default) a failing command costs a task
+/// For this many pauses (nearly four hours by default) a failing command costs a task
 /// no attempt. There is a limit, so that a run whose last tasks are all hopeless still ends.
 const EXCUSED_PAUSES: u32 = 12;
 const MOST_DOUBLINGS: u32 = 6;
