@@ -34,11 +34,12 @@ impl Program {
     }
 }
 
-/// Builds one executable of the workspace, such as `--example embedding`, and returns its path.
+/// Builds one executable of the workspace, such as `--example embedded`, and returns its path.
 pub(crate) fn build(kind: &str, name: &str, profile: Profile) -> Result<PathBuf> {
     let output = project::cargo()
         .args(["build", "--message-format=json-render-diagnostics", kind, name])
-        .args((profile == Profile::Release).then_some("--release"))
+        // With the whole workspace's features, a debug build shares more with the tests' build.
+        .arg(if profile == Profile::Release { "--release" } else { "--workspace" })
         .stderr(Stdio::inherit())
         .output()
         .context("running cargo")?;
