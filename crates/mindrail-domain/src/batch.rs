@@ -145,12 +145,14 @@ impl<'a> Batch<'a> {
 
     /// Prunes some old receipts and ends the batch. Returns what the store must apply, if
     /// anything, and when the workspace next needs a batch even if no command comes.
-    pub fn finish(mut self) -> Result<(Option<ChangeSet>, Option<Time>), StoreError> {
+    ///
+    /// `stamp` must be random, even where ids are seeded: caches tell commits apart by it.
+    pub fn finish(mut self, stamp: u64) -> Result<(Option<ChangeSet>, Option<Time>), StoreError> {
         self.set.revert();
         self.receipts.finish(&mut self.set)?;
         let lapse = lapses::next_deadline(&mut self.set)?.map(|deadline| deadline.at);
         let due = lapse.into_iter().chain(self.set.head.counters.prune_at).min();
-        Ok((self.set.finish((self.random)())?, due))
+        Ok((self.set.finish(stamp)?, due))
     }
 }
 
@@ -160,16 +162,19 @@ fn answer(
     order: &Order,
 ) -> Result<Answer, StoreError> {
     let now = turn.now();
-    let admitted = tokens::check(turn.set, &order.principal, now)
-        .and_then(|()| receipts.replay(turn.set, order));
-    match refusal_or(admitted)? {
-        Ok(None) => {}
-        Ok(Some(outcome)) => return Ok(Answer { outcome, replayed: true, wait: None }),
-        Err(error) => return Ok(error.into()),
+    if let Err(error) = refusal_or(tokens::check(turn.set, &order.principal, now))? {
+        return Ok(error.into());
     }
+    let conflict = match refusal_or(receipts.replay(turn.set, order))? {
+        Ok(Some(outcome)) => return Ok(Answer { outcome, replayed: true, wait: None }),
+        other => other.err(),
+    };
 
     // Signs of life count even when the command is refused.
     liveness::see_session(turn, order.call())?;
+    if let Some(conflict) = conflict {
+        return Ok(conflict.into());
+    }
     turn.set.settle();
     let outcome = refusal_or(rules::apply(turn, order.call()))?;
     match outcome {

@@ -41,6 +41,10 @@ fn fingerprint(principal: &Principal, request: &Request) -> u128 {
         Call::Command(Command::StartSession(start)) => {
             start.agent_id = start.agent_id.take().or_else(|| principal.agent_id());
         }
+        Call::Command(
+            Command::FailTask(Fenced { input: FailTask { reason, summary, .. }, .. })
+            | Command::BlockTask(Fenced { input: BlockTask { reason, summary, .. }, .. }),
+        ) => drop(summary.take_if(|given| given.as_str() == reason.summary.as_str())),
         _ => {}
     }
     let mut json = Vec::with_capacity(1024);

@@ -108,7 +108,7 @@ impl Lane {
         let (waiters, heard) = (&mut self.waiters, &mut self.heard);
         let mut round = Round { batch, waiters, heard, time, quota: tools.waiter_quota, work };
         round.run()?;
-        let (changes, due) = round.batch.finish()?;
+        let (changes, due) = round.batch.finish(fastrand::u64(..))?;
         let due = due.map(|due| time.on_this_server(due));
         work.sweep_at = due.into_iter().chain(self.waiters.next_deadline()).min();
         changes.map_or(Ok(()), |changes| connection.apply(changes))
@@ -189,7 +189,9 @@ impl Round<'_, '_> {
 
         if let (Some(since), Some(wait)) = (job.waiting_since, answer.wait.take()) {
             let asked = Duration::from_secs(job.order.call().wait_seconds().get());
-            let (until, now) = (since + asked.min(wait.longest), self.time.clock.now());
+            let now = self.time.clock.now();
+            // The clock may have been set back since the call came.
+            let until = since.min(now) + asked.min(wait.longest);
             if until > now {
                 job.permit = job.permit.or_else(|| self.quota.try_take(job.order.workspace_id()));
                 if job.permit.is_some() {

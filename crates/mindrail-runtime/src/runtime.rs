@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use mindrail_application::{Application, Dispatcher, Secret, internal_error};
 use mindrail_domain::{Mode, Order, Store};
 use mindrail_protocol::*;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -53,6 +54,8 @@ pub(crate) struct Shared {
     pub(crate) followers: Followers,
     pub(crate) waiter_quota: Quota,
     pub(crate) query_quota: Quota,
+    /// The random parts of ids. One source for all writers, so that a seed fixes them.
+    pub(crate) salts: Mutex<fastrand::Rng>,
     pub(crate) closing: CancellationToken,
     writers: TaskTracker,
     jobs: AtomicU64,
@@ -76,6 +79,7 @@ impl Runtime {
             followers: Followers::default(),
             waiter_quota: Quota::new(settings.max_waiters),
             query_quota: Quota::new(settings.max_queued),
+            salts: Mutex::new(fastrand::Rng::with_seed(settings.seed.unwrap_or(fastrand::u64(..)))),
             closing: CancellationToken::new(),
             writers: TaskTracker::new(),
             jobs: AtomicU64::new(0),
@@ -165,12 +169,10 @@ impl Runtime {
 
 impl Shared {
     fn start_writers(self: Arc<Self>) -> Result<(), ProtocolError> {
-        let mut seeds =
-            self.settings.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed);
         for _ in 0..self.store.capacity().writers {
             let connection =
                 self.store.connect(Mode::Write).map_err(|it| refusals::of_store(&it))?;
-            let writer = Writer { shared: self.clone(), connection, random: seeds.fork() };
+            let writer = Writer { shared: self.clone(), connection };
             let running = self.writers.token();
             let thread = std::thread::Builder::new().name("mindrail-writer".into());
             let work = move || {

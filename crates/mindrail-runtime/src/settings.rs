@@ -26,8 +26,7 @@ pub struct Settings {
     pub max_queued: usize,
     /// The most calls that one workspace may have waiting.
     pub max_waiters: usize,
-    /// Makes the random parts of ids repeatable, for simulations. Servers that share a database
-    /// must not share a seed.
+    /// Makes the random parts of ids repeatable, for simulations.
     pub seed: Option<u64>,
     /// Hears of each commit.
     pub observer: Option<Arc<dyn Observer>>,

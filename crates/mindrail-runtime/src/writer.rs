@@ -26,7 +26,6 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) struct Writer {
     pub(crate) shared: Arc<Shared>,
     pub(crate) connection: Box<dyn Connection>,
-    pub(crate) random: fastrand::Rng,
 }
 
 /// One workspace in the transaction.
@@ -77,7 +76,7 @@ impl Writer {
     }
 
     fn transact(&mut self, parts: &mut [Part]) -> Result<(), StoreError> {
-        let Shared { clock, settings, waiter_quota, .. } = &*self.shared;
+        let Shared { clock, settings, waiter_quota, salts, .. } = &*self.shared;
         let mut tools = Tools {
             clock: &**clock,
             lifetimes: Lifetimes {
@@ -85,7 +84,7 @@ impl Writer {
                 receipt_retention: settings.receipt_retention,
             },
             waiter_quota,
-            random: &mut || self.random.u64(..),
+            random: &mut || salts.lock().u64(..),
         };
         self.connection.begin()?;
         for Part { lane, work, .. } in parts {
