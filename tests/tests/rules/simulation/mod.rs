@@ -1,0 +1,86 @@
+//! A seeded simulation: random commands under faults, with every invariant checked at each step.
+//!
+//! `SIMULATION_SEED` is the seed of the first run and `SIMULATION_COMMANDS` how many commands to
+//! send. Each run has a new database and the next seed, so a failure replays within seconds.
+
+mod commands;
+mod invariants;
+mod ledger;
+mod picture;
+mod run;
+mod trail;
+
+use std::collections::BTreeMap;
+
+use mindrail_protocol::OperationKind;
+use run::Run;
+
+use crate::support::*;
+
+const COMMANDS_IN_A_RUN: usize = 1000;
+const USUAL_RUNS: u64 = 3;
+const USUAL_SEED: u64 = 1;
+
+fn variable(name: &str) -> Option<u64> {
+    let value = std::env::var(name).ok()?;
+    Some(value.replace('_', "").parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
+}
+
+fn first_seed() -> u64 {
+    variable("SIMULATION_SEED").unwrap_or(USUAL_SEED)
+}
+
+/// Every reply of one run, in order.
+fn replies(store: ScratchStore, seed: u64) -> Vec<(Operation, Answer)> {
+    Run::new(store, seed).play(COMMANDS_IN_A_RUN)
+}
+
+#[track_caller]
+fn assert_same(left: &[(Operation, Answer)], right: &[(Operation, Answer)]) {
+    left.iter().zip(right).for_each(|(left, right)| assert_eq!(left, right));
+    assert_eq!(left.len(), right.len());
+}
+
+#[test]
+fn invariants_hold_under_faults_and_the_plan_finishes() {
+    let runs = variable("SIMULATION_COMMANDS")
+        .map_or(USUAL_RUNS, |it| it.div_ceil(COMMANDS_IN_A_RUN as u64));
+    let (mut seen, mut count) = (BTreeMap::<String, u64>::new(), 0);
+    for seed in (0..runs).map(|run| first_seed().wrapping_add(run)) {
+        for (command, answer) in replies(ScratchStore::sqlite(), seed) {
+            let kind = match answer.code() {
+                _ if answer.is_replay() => "a replay",
+                "OK" => command.name(),
+                code => code,
+            };
+            *seen.entry(kind.to_owned()).or_default() += 1;
+            count += 1;
+        }
+    }
+    println!("{runs} runs, {count} replies: {seen:#?}");
+
+    // A simulation that never gets anywhere would pass too.
+    let commands = Operation::ALL.iter().filter(|it| it.kind() == OperationKind::Command);
+    let refusals = "UNAUTHENTICATED ACTOR_NOT_AUTHORIZED PERMISSION_DENIED CONFLICT UNAVAILABLE \
+        REVISION_MISMATCH IDEMPOTENCY_CONFLICT SESSION_NOT_ACTIVE CAPABILITY_MISMATCH \
+        DEPENDENCY_UNSATISFIED LEASE_EXPIRED LEASE_NOT_ACTIVE STALE_FENCING_TOKEN";
+    let wanted =
+        commands.map(|it| it.name()).chain(refusals.split_whitespace()).chain(["a replay"]);
+    let is_a_sample = runs < 50 && (runs, first_seed()) != (USUAL_RUNS, USUAL_SEED);
+    let missed: Vec<_> = wanted.filter(|kind| !seen.contains_key(*kind)).collect();
+    assert!(missed.is_empty() || is_a_sample, "the simulation never reached {missed:?}");
+}
+
+#[test]
+fn a_seed_replays_its_run() {
+    let short = |seed| Run::new(ScratchStore::sqlite(), seed).play(COMMANDS_IN_A_RUN / 2);
+    let first = short(first_seed());
+    assert_same(&first, &short(first_seed()));
+    assert!(first != short(first_seed().wrapping_add(1)));
+}
+
+#[test]
+fn sqlite_and_postgres_give_the_same_replies() {
+    let Some(postgres) = ScratchStore::postgres() else { return };
+    assert_same(&replies(postgres, first_seed()), &replies(ScratchStore::sqlite(), first_seed()));
+}
