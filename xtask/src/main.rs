@@ -1,6 +1,7 @@
 //! Development commands, run as `cargo xtask`.
 
 mod bench;
+mod chaos;
 mod codegen;
 mod conformance;
 mod program;
@@ -17,6 +18,8 @@ use clap::Parser;
 enum Task {
     /// Run every test, doc tests included
     Test(test::Options),
+    /// Kill servers under load, and check that nothing acknowledged is lost or applied twice
+    Chaos(chaos::Options),
     /// Check a server with the official MCP clients
     Conformance(conformance::Options),
     /// Write the JSON Schemas, the OpenAPI file and the generated pages
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
 fn run(task: Task) -> anyhow::Result<()> {
     match task {
         Task::Test(options) => test::run(&options),
+        Task::Chaos(options) => chaos::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Bench(options) => bench::run(&options),
         Task::Codegen(options) => codegen::run(&options),

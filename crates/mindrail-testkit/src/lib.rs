@@ -1,6 +1,7 @@
 //! Helpers for MindRail's own tests.
 
 mod caller;
+pub mod chaos;
 mod clock;
 pub mod postgres;
 mod probed_store;

@@ -82,6 +82,11 @@ impl Proxy {
         self.state.planned.lock().push_back(cut);
     }
 
+    /// How many cuts still wait for a commit.
+    pub fn planned_cuts(&self) -> usize {
+        self.state.planned.lock().len()
+    }
+
     /// How many connections it has cut.
     pub fn cuts(&self) -> usize {
         self.state.cuts.load(SeqCst)
