@@ -2,21 +2,21 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+/// A new database, or the end of the test on a machine without PostgreSQL.
+macro_rules! database {
+    () => {
+        match mindrail_testkit::postgres::database() {
+            Some(database) => database,
+            None => return,
+        }
+    };
+}
+
+mod checker;
+mod locks;
+mod outages;
+mod sharing;
+mod starting;
 mod store;
-
-use mindrail_testkit::{postgres::Database, wait_until};
-
-/// Ends every server's sessions, as an operator or a failover would.
-fn end_sessions(database: &Database) {
-    database.sql(
-        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
-         WHERE datname = current_database() AND application_name = 'mindrail'",
-    );
-}
-
-fn wait_for_a_lock_wait(database: &Database) {
-    let waits = "SELECT count(*) FROM pg_stat_activity
-                 WHERE datname = current_database() AND wait_event_type = 'Lock'";
-    wait_until("a session waits for a lock", || (database.sql(waits) != "0").then_some(()))
-        .unwrap();
-}
+mod support;
+mod tls;

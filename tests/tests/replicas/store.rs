@@ -7,7 +7,8 @@ use std::{
 
 use mindrail_domain::{ChangeSet, Connection, Key, Mode, Row, Scan, Store, StoreError, Table};
 use mindrail_protocol::WorkspaceId;
-use mindrail_testkit::{postgres, wait_until};
+
+use crate::support::{end_sessions, wait_for_a_lock_wait, wait_for_sql};
 
 const HERE: WorkspaceId = WorkspaceId::DEFAULT;
 
@@ -15,8 +16,12 @@ fn key(number: u64) -> Key {
     Key::from_slice(&number.to_be_bytes())
 }
 
+fn body(number: u64) -> Vec<u8> {
+    format!("t{number}").into()
+}
+
 fn tasks(numbers: std::ops::Range<u64>) -> ChangeSet {
-    let row = |number| Row { table: Table::Tasks, number, body: Some(format!("é{number}")) };
+    let row = |number| Row { table: Table::Tasks, number, body: Some(body(number)) };
     let (rows, added) = (numbers.clone().map(row).collect(), numbers.map(key).collect());
     ChangeSet { head: "{}".into(), rows, added, ..ChangeSet::default() }
 }
@@ -34,14 +39,13 @@ fn commit(connection: &mut dyn Connection, changes: ChangeSet) {
 
 #[test]
 fn reads_and_writes_that_need_several_round_trips_are_whole_and_in_order() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let mut writer = database.store().connect(Mode::Write).unwrap();
     commit(&mut *writer, tasks(1..10_001));
     enter(&mut *writer);
 
     let numbers: Vec<u64> = (9_000..10_003).rev().chain([7, 7]).collect();
-    let expected: Vec<_> =
-        numbers.iter().map(|it| (*it <= 10_000).then(|| format!("é{it}"))).collect();
+    let expected: Vec<_> = numbers.iter().map(|it| (*it <= 10_000).then(|| body(*it))).collect();
     assert_eq!(writer.load(Table::Tasks, &numbers).unwrap(), expected);
 
     let wide = [(1, 20_000, usize::MAX), (5, 20_000, 4096), (5, 20_000, 4097), (1, 8193, 9000)];
@@ -59,7 +63,7 @@ fn reads_and_writes_that_need_several_round_trips_are_whole_and_in_order() {
 
 #[test]
 fn plans_that_were_made_for_empty_tables_never_read_one_whole() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let store = database.store();
     database.sql("VACUUM ANALYZE");
     let mut writer = store.connect(Mode::Write).unwrap();
@@ -75,8 +79,7 @@ fn plans_that_were_made_for_empty_tables_never_read_one_whole() {
     // A session reports its counts when it ends.
     drop(writer);
     let both = "FROM pg_stat_user_tables WHERE relname IN ('tasks', 'lookups')";
-    let is_reported = || database.sql(&format!("SELECT min(n_tup_ins) {both}")) == "10002";
-    wait_until("the counts arrive", || is_reported().then_some(())).unwrap();
+    wait_for_sql(&database, &format!("SELECT min(n_tup_ins) = 10002 {both}"));
     let read = database.sql(&format!(
         "SELECT (SELECT sum(seq_tup_read) {both}) + sum(idx_tup_read) FROM pg_stat_user_indexes
          WHERE relname IN ('tasks', 'lookups')"
@@ -86,47 +89,53 @@ fn plans_that_were_made_for_empty_tables_never_read_one_whole() {
 
 #[test]
 fn a_transaction_that_computes_for_longer_than_a_frozen_one_may_still_commits() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let mut writer = database.store().connect(Mode::Write).unwrap();
     enter(&mut *writer);
-    let age = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+    let is_old = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()
                AND application_name = 'mindrail' AND xact_start < now() - interval '6s'";
-    wait_until("it is six seconds old", || (database.sql(age) == "1").then_some(())).unwrap();
+    wait_for_sql(&database, is_old);
     writer.apply(tasks(1..2)).unwrap();
     writer.commit().unwrap();
-    assert_eq!(database.sql("SELECT body FROM mindrail.tasks"), "é1");
+    assert_eq!(database.sql("SELECT encode(body, 'escape') FROM mindrail.tasks"), "t1");
 }
 
 #[test]
 fn a_transaction_that_lost_its_session_does_not_go_on_in_a_new_one() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let mut writer = database.store().connect(Mode::Write).unwrap();
     commit(&mut *writer, tasks(1..2));
     enter(&mut *writer);
-    crate::end_sessions(&database);
+    end_sessions(&database);
     assert!(matches!(writer.load(Table::Tasks, &[1]), Err(StoreError::Unavailable(_))));
     assert!(writer.apply(tasks(2..3)).and_then(|()| writer.commit()).is_err());
     writer.rollback();
     commit(&mut *writer, tasks(3..4));
-    assert_eq!(database.sql("SELECT body FROM mindrail.tasks ORDER BY id"), "é1\né3");
+    assert_eq!(
+        database.sql("SELECT encode(body, 'escape') FROM mindrail.tasks ORDER BY id"),
+        "t1\nt3"
+    );
 }
 
 #[test]
 fn a_failed_statement_fails_the_commit_that_travels_with_it_and_quotes_no_text() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let mut writer = database.store().connect(Mode::Write).unwrap();
-    database.sql("ALTER TABLE mindrail.tasks ADD CHECK (body <> 'é2')");
+    database.sql("ALTER TABLE mindrail.tasks ADD CHECK (body <> 't2')");
     enter(&mut *writer);
     writer.apply(tasks(1..3)).unwrap();
     let error = writer.commit().unwrap_err();
-    assert!(error.to_string().contains("23514") && !format!("{error:?}").contains("é2"), "{error}");
+    assert!(
+        error.to_string().contains("23514") && !format!("{error:?}").contains("7432"),
+        "{error}"
+    );
     writer.rollback();
     assert_eq!(enter(&mut *writer), None);
 }
 
 #[test]
 fn a_reader_sees_one_committed_state() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let store = database.store();
     let [mut writer, mut reader] = [Mode::Write, Mode::Read].map(|it| store.connect(it).unwrap());
     commit(&mut *writer, tasks(1..2));
@@ -142,7 +151,7 @@ fn a_reader_sees_one_committed_state() {
 
 #[test]
 fn the_time_is_read_once_the_lock_is_held() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let store = mindrail_store::PostgresStore::open(database.url()).unwrap();
     let [mut holder, mut waiter] = [(); 2].map(|()| store.connect(Mode::Write).unwrap());
     commit(&mut *holder, tasks(1..2));
@@ -154,7 +163,7 @@ fn the_time_is_read_once_the_lock_is_held() {
                 while waiter.begin().and_then(|()| waiter.enter(&HERE, false)).is_err() {}
                 (waiter.now().unwrap(), waiter.rollback())
             });
-            crate::wait_for_a_lock_wait(&database);
+            wait_for_a_lock_wait(&database);
             holder.enter(&HERE, false).unwrap();
             let released_after = holder.now().unwrap();
             holder.rollback();
@@ -165,7 +174,7 @@ fn the_time_is_read_once_the_lock_is_held() {
 
 #[test]
 fn a_listener_hears_of_others_commits_and_not_of_its_own() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let (own, other) = (database.store(), database.store());
     let (tell, heard) = mpsc::channel();
     own.listen(Arc::new(move |workspace| drop(tell.send(workspace.cloned()))));
@@ -185,11 +194,11 @@ fn a_listener_hears_of_others_commits_and_not_of_its_own() {
 
 #[tokio::test]
 async fn a_store_can_be_opened_and_its_connections_dropped_within_a_task() {
-    let Some(database) = postgres::database() else { return };
+    let database = database!();
     let mut writer = database.store().connect(Mode::Write).unwrap();
     let used = tokio::task::spawn_blocking(move || (enter(&mut *writer), writer));
     drop(used.await.unwrap());
-    let left = "SELECT count(*) FROM pg_stat_activity
+    let has_ended = "SELECT count(*) = 0 FROM pg_stat_activity
                 WHERE datname = current_database() AND application_name = 'mindrail'";
-    wait_until("its session ends", || (database.sql(left) == "0").then_some(())).unwrap();
+    wait_for_sql(&database, has_ended);
 }
