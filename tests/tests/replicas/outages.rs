@@ -67,7 +67,7 @@ fn connections_that_went_stale_while_idle_fail_no_call() {
     let server = replica(proxy.url());
     let admin = Caller::admin(&server);
     let dropped_by_a_firewall = || (proxy.freeze(), proxy.thaw()).1;
-    let ways: [&dyn Fn(); 3] = [&|| (), &|| end_sessions(&database), &dropped_by_a_firewall];
+    let ways: [&dyn Fn(); 3] = [&|| (), &|| database.end_sessions(), &dropped_by_a_firewall];
     for (earlier, go_stale) in ways.into_iter().enumerate() {
         go_stale();
         // Enough for each of the writers to have a turn.

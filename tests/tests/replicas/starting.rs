@@ -49,7 +49,7 @@ fn a_newer_schema_is_refused_also_by_a_server_that_is_running() {
     let running = replica(database.url());
     database.sql("INSERT INTO mindrail.migrations VALUES (999)");
     assert!(refusal(on(database.url())).contains("was written by a newer release of MindRail"));
-    end_sessions(&database);
+    database.end_sessions();
     assert!(Caller::admin(&running).attempt("CreateGoal", goal()).is_err());
     eventually("it logs why", || running.log().contains("newer release"));
 }

@@ -8,7 +8,7 @@ use std::{
 use mindrail_domain::{ChangeSet, Connection, Key, Mode, Row, Scan, Store, StoreError, Table};
 use mindrail_protocol::WorkspaceId;
 
-use crate::support::{end_sessions, wait_for_a_lock_wait, wait_for_sql};
+use crate::support::{wait_for_a_lock_wait, wait_for_sql};
 
 const HERE: WorkspaceId = WorkspaceId::DEFAULT;
 
@@ -106,7 +106,7 @@ fn a_transaction_that_lost_its_session_does_not_go_on_in_a_new_one() {
     let mut writer = database.store().connect(Mode::Write).unwrap();
     commit(&mut *writer, tasks(1..2));
     enter(&mut *writer);
-    end_sessions(&database);
+    database.end_sessions();
     assert!(matches!(writer.load(Table::Tasks, &[1]), Err(StoreError::Unavailable(_))));
     assert!(writer.apply(tasks(2..3)).and_then(|()| writer.commit()).is_err());
     writer.rollback();

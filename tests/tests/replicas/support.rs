@@ -119,11 +119,3 @@ pub(crate) fn wait_for_a_lock_wait(database: &Database) {
                      WHERE datname = current_database() AND wait_event_type = 'Lock'";
     wait_for_sql(database, condition);
 }
-
-/// Ends every server's sessions, as an operator or a failover would.
-pub(crate) fn end_sessions(database: &Database) {
-    database.sql(
-        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
-         WHERE datname = current_database() AND application_name = 'mindrail'",
-    );
-}

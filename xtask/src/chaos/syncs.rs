@@ -14,7 +14,7 @@ use mindrail_protocol::{RegisterAgent, Request, Text};
 use mindrail_testkit::{
     ServerProcess, Signal,
     chaos::{PROBE_PREFIX, SyncCount, count_syncs},
-    postgres::{Cluster, Durability},
+    postgres::{Cluster, Database, Durability},
     wait_until,
 };
 
@@ -38,7 +38,8 @@ pub(super) fn run(binary: &Path) -> Result<()> {
         for clients in [1, 32] {
             let database = cluster.as_ref().map(Cluster::database).transpose()?;
             let server = serve(binary, database.as_ref().map(|it| it.url()))?;
-            let SyncCount { replies, syncs, early } = trace(&server, cluster.as_ref(), clients)?;
+            let SyncCount { replies, syncs, early } =
+                trace(&server, cluster.as_ref().zip(database.as_ref()), clients)?;
             println!("  {name:<36}{clients:>8}{replies:>8}{syncs:>8}{early:>8}");
             ensure!(replies == COMMANDS, "the trace shows {replies} of {COMMANDS} replies");
             if durability == Some(Durability::Off) {
@@ -53,9 +54,13 @@ pub(super) fn run(binary: &Path) -> Result<()> {
 }
 
 /// Sends the probes while one strace, and so one order of events, covers every process involved.
-fn trace(server: &ServerProcess, cluster: Option<&Cluster>, clients: usize) -> Result<SyncCount> {
+fn trace(
+    server: &ServerProcess,
+    postgres: Option<(&Cluster, &Database)>,
+    clients: usize,
+) -> Result<SyncCount> {
     let mut pids = vec![server.pid().to_string()];
-    if let Some(cluster) = cluster {
+    if let Some((cluster, _)) = postgres {
         let pid = cluster.pid()?;
         let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"))?;
         pids.extend(children.split_whitespace().map(str::to_owned).chain([pid.to_string()]));
@@ -72,6 +77,8 @@ fn trace(server: &ServerProcess, cluster: Option<&Cluster>, clients: usize) -> R
         fs::read_to_string(&log).ok().filter(|said| said.lines().count() >= pids.len())
     })?;
     ensure!(!said.contains("not permitted"), "strace needs root, or ptrace_scope 0: {said}");
+    // A session that began while strace was attaching is not traced. Its replacement will be.
+    postgres.inspect(|(_, database)| database.end_sessions());
 
     let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     tokio.block_on(probe(server, clients))?;

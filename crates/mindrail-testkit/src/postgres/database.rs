@@ -50,6 +50,14 @@ impl Database {
         rows.unwrap_or_else(|error| panic!("{sql}: {error}"))
     }
 
+    /// Ends every server's sessions, as an operator or a failover would.
+    pub fn end_sessions(&self) {
+        self.sql(
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+             WHERE datname = current_database() AND application_name = 'mindrail'",
+        );
+    }
+
     /// Runs `sql` in a session that then stays open, with any locks that it took.
     pub fn session(&self, sql: &str) -> io::Result<Psql> {
         let mut psql = psql(&self.url)?;
