@@ -71,6 +71,29 @@ fn an_old_server_and_another_encoding_are_refused() {
 }
 
 #[test]
+fn a_standby_is_refused_or_passed_over_and_a_unix_socket_needs_no_tls() {
+    let (Some(mut primary), Some(mut standby)) = (postgres::cluster(), postgres::cluster()) else {
+        return;
+    };
+    standby.write("data/standby.signal", "").unwrap();
+    standby.restart().unwrap();
+    assert!(refusal(on(&standby.url())).contains("does not allow writes"));
+
+    let folder = primary.folder().display().to_string();
+    primary.configure(&format!("unix_socket_directories = '{folder}'")).unwrap();
+    primary.restart().unwrap();
+    let address = |url: String| url.split(['@', '/']).nth(3).unwrap().to_owned();
+    let own = address(primary.url());
+    let both = primary.url().replace(&own, &format!("{},{own}", address(standby.url())));
+    Caller::admin(&replica(&both)).call("CreateGoal", goal());
+
+    let port = own.rsplit(':').next().unwrap();
+    let local =
+        primary.url().replace(&own, "") + &format!("?host={folder}&port={port}&sslmode=require");
+    assert_eq!(Caller::admin(&replica(&local)).goal_count(), 1);
+}
+
+#[test]
 fn commits_are_synchronous_whatever_the_database_or_the_url_says() {
     let database = database!();
     drop(database.store());
