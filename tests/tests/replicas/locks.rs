@@ -120,7 +120,7 @@ fn the_largest_import_commits_and_can_be_cancelled() {
 }
 
 #[test]
-#[ignore = "takes minutes in a debug build"]
+#[ignore = "slow in a debug build"]
 fn the_largest_goal_can_be_cancelled() {
     create_and_cancel(10);
 }
