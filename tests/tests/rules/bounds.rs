@@ -24,6 +24,21 @@ fn a_full_queue_refuses_at_once_and_only_in_its_workspace(w: &World) {
     has(&create(5).answer().0, j!("replayed": false, "result": { "id": "goal-7" }));
 }
 
+fn queued_queries_are_bounded_in_each_workspace(w: &World) {
+    let other = w.with_new_workspace("other");
+    w.restart_with(|settings| settings.max_queued = 2);
+    let held = w.worker().claim(&w.task());
+    // With a lapse due, a query has to wait for the writer.
+    let hold = w.gather();
+    w.pass(LEASE);
+    let read = || w.admin.start(GetLease, j!("leaseId": held.lease));
+    let queued = [read(), read()];
+    is_turned_away(read());
+    other.summary();
+    drop(hold);
+    queued.into_iter().for_each(|it| has(&it.answer().ok(), j!("status": "expired")));
+}
+
 fn waiters_are_bounded_in_each_workspace(w: &World) {
     let other = w.with_new_workspace("other");
     w.restart_with(|settings| settings.max_waiters = 2);
@@ -78,6 +93,7 @@ fn shutdown_answers_the_waiters_and_finishes_what_is_queued(w: &World) {
 
 on_both_stores!(
     a_full_queue_refuses_at_once_and_only_in_its_workspace,
+    queued_queries_are_bounded_in_each_workspace,
     waiters_are_bounded_in_each_workspace,
     shutdown_answers_the_waiters_and_finishes_what_is_queued,
 );

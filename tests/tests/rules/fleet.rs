@@ -46,16 +46,12 @@ fn a_waiter_whose_connection_has_closed_takes_nothing(w: &World) {
 }
 
 fn a_waiter_whose_session_has_lapsed_takes_nothing(w: &World) {
-    let stale = w.worker();
-    w.pass(DAY - SECOND);
-    let fresh = w.worker();
-    let waiting = w.waiter(&fresh, j!());
-    w.pass(SECOND);
-    stale.send(ClaimNextTask, j!("waitSeconds": 30)).refused("SESSION_NOT_ACTIVE");
-    w.admin.ok(EndSession, j!("sessionId": fresh.session));
-    let task = w.task();
+    let held = w.worker().claim(&w.task());
+    let waiting = w.waiter(&w.worker(), j!());
+    // As when the machine sleeps: the task comes free, and by then the waiter's session is over.
+    w.pass(DAY);
     waiting.answer().refused("SESSION_NOT_ACTIVE");
-    assert_eq!(w.status(&task), "ready");
+    has(&w.worker().next(), j!("task": { "id": held.task }, "lease": { "fencingToken": 2 }));
 }
 
 fn an_agent_that_lost_its_context_finds_its_work_again(w: &World) {

@@ -30,6 +30,12 @@ fn first_seed() -> u64 {
     variable("SIMULATION_SEED").unwrap_or(USUAL_SEED)
 }
 
+/// The seed of each run.
+fn seeds(usual_runs: u64) -> Vec<u64> {
+    let runs = variable("SIMULATION_COMMANDS").map(|it| it.div_ceil(COMMANDS_IN_A_RUN as u64));
+    (0..runs.unwrap_or(usual_runs)).map(|run| first_seed().wrapping_add(run)).collect()
+}
+
 /// Every reply of one run, in order.
 fn replies(store: ScratchStore, seed: u64) -> Vec<(Operation, Answer)> {
     Run::new(store, seed).play(COMMANDS_IN_A_RUN)
@@ -43,10 +49,8 @@ fn assert_same(left: &[(Operation, Answer)], right: &[(Operation, Answer)]) {
 
 #[test]
 fn invariants_hold_under_faults_and_the_plan_finishes() {
-    let runs = variable("SIMULATION_COMMANDS")
-        .map_or(USUAL_RUNS, |it| it.div_ceil(COMMANDS_IN_A_RUN as u64));
-    let (mut seen, mut count) = (BTreeMap::<String, u64>::new(), 0);
-    for seed in (0..runs).map(|run| first_seed().wrapping_add(run)) {
+    let (seeds, mut seen, mut count) = (seeds(USUAL_RUNS), BTreeMap::<String, u64>::new(), 0);
+    for &seed in &seeds {
         for (command, answer) in replies(ScratchStore::sqlite(), seed) {
             let kind = match answer.code() {
                 _ if answer.is_replay() => "a replay",
@@ -57,6 +61,7 @@ fn invariants_hold_under_faults_and_the_plan_finishes() {
             count += 1;
         }
     }
+    let runs = seeds.len() as u64;
     println!("{runs} runs, {count} replies: {seen:#?}");
 
     // A simulation that never gets anywhere would pass too.
@@ -81,6 +86,9 @@ fn a_seed_replays_its_run() {
 
 #[test]
 fn sqlite_and_postgres_give_the_same_replies() {
-    let Some(postgres) = ScratchStore::postgres() else { return };
-    assert_same(&replies(postgres, first_seed()), &replies(ScratchStore::sqlite(), first_seed()));
+    for seed in seeds(1) {
+        let Some(postgres) = ScratchStore::postgres() else { return };
+        println!("seed {seed}");
+        assert_same(&replies(postgres, seed), &replies(ScratchStore::sqlite(), seed));
+    }
 }
