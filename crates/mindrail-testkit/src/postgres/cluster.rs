@@ -155,6 +155,8 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         // Waiting closes its input first.
         let _ = self.janitor.wait();
+        // What a test has made there as root is beyond the janitor.
+        let _ = fs::remove_dir_all(&self.folder);
     }
 }
 
