@@ -12,7 +12,7 @@ use std::{
 };
 
 use mindrail_domain::{Capacity, Connection, Mode, Store, StoreError};
-use rusqlite::{OpenFlags, wal::CheckpointMode};
+use rusqlite::{OpenFlags, config::DbConfig, wal::CheckpointMode};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 
 use crate::OpenError;
@@ -61,6 +61,8 @@ impl SqliteStore {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut db = rusqlite::Connection::open_with_flags(&self.path, flags)?;
         db.set_prepared_statement_cache_capacity(128);
+        // Otherwise SQLite may plan a statement again for each set of values bound to it.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // Without `fullfsync`, a sync on macOS stops at the drive's cache.
         db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")?;
         match mode {
