@@ -72,7 +72,9 @@ impl FromStr for Time {
         let timestamp = text.parse::<Timestamp>().ok().filter(|_| is_rfc_3339);
         let millis = timestamp.and_then(|time| u64::try_from(time.as_millisecond()).ok());
         millis.map(Self::from_millis).ok_or_else(|| {
-            InvalidValue::new("must be an RFC 3339 time in UTC, such as 2027-01-02T15:04:05Z")
+            InvalidValue::new(
+                "must be an RFC 3339 time in UTC from 1970 to 9998, such as 2027-01-02T15:04:05Z",
+            )
         })
     }
 }
