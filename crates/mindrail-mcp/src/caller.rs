@@ -8,7 +8,7 @@ use mindrail_protocol::{Echo, ErrorCode, Operation, Principal, ProtocolError, Re
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData,
-    model::{CallToolResult, JsonObject, ReadResourceResult, ResourceContents, Tool},
+    model::{CallToolResult, ContentBlock, JsonObject, ReadResourceResult, ResourceContents, Tool},
 };
 use serde_json::Value;
 
@@ -31,6 +31,8 @@ pub(crate) struct Caller {
     /// On stdio, fires when the input has ended.
     pub(crate) hung_up: Option<CancellationToken>,
     pub(crate) report: Mutex<Report>,
+    /// Over HTTP, the envelope that the endpoint still has to add to a result as its structure.
+    pub(crate) structure: Mutex<Option<String>>,
     /// Whether a message got as far as a method of ours, or the SDK answered it alone.
     pub(crate) was_reached: AtomicBool,
 }
@@ -45,6 +47,7 @@ impl Caller {
             supply: Supply::default(),
             hung_up: None,
             report: Mutex::default(),
+            structure: Mutex::default(),
             was_reached: AtomicBool::new(false),
         }
     }
@@ -95,10 +98,20 @@ impl Caller {
         };
         let result = match refusal {
             Some(refusal) => refusal.answer_tool_call(&response),
-            None => Ok(tool_result(&response)),
+            None => Ok(self.success(&response)),
         };
         self.report.lock().answered(response);
         result
+    }
+
+    fn success(&self, response: &Response) -> CallToolResult {
+        let is_on_stdio = self.hung_up.is_some();
+        if is_on_stdio {
+            return tool_result(response);
+        }
+        let envelope = response.to_json();
+        *self.structure.lock() = Some(envelope.clone());
+        CallToolResult::success(vec![ContentBlock::text(envelope)])
     }
 
     /// A withheld tool is refused before its arguments are judged: the caller has no schema for it.

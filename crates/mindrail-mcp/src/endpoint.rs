@@ -19,7 +19,7 @@ use rmcp::{
 };
 use serde_json::json;
 
-use crate::{Toolset, caller::Caller, handler::Handler, mend, refusals};
+use crate::{Toolset, caller::Caller, handler::Handler, mend, refusals, structure};
 
 /// The MCP adapter, for a host that mounts it alone or beside other endpoints. It can be served
 /// only behind a [`Gate`]. Clones share it.
@@ -116,6 +116,10 @@ impl Mounted {
         }
         if !was_reached() {
             reply = sdks_own(reply, &relay.caller).await?;
+        }
+        let envelope = relay.caller.structure.lock().take();
+        if let Some(envelope) = envelope {
+            reply = structure::added(reply, &envelope).await;
         }
         let no_store = const { HeaderValue::from_static("no-store") };
         reply.headers_mut().insert(header::CACHE_CONTROL, no_store);

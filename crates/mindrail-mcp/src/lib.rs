@@ -24,6 +24,7 @@ pub mod refusals;
 mod resources;
 mod schema;
 mod stdio;
+mod structure;
 mod supply;
 mod tools;
 
