@@ -93,11 +93,7 @@ impl<'a> Batch<'a> {
         &mut self,
         ids: impl Iterator<Item = &'o T::Id>,
     ) -> Result<(), StoreError> {
-        match self.set.prefetch::<T>(&ids.map(number_of).collect::<Vec<_>>()) {
-            // A damaged record fails the command that needs it, and not the whole batch.
-            Err(StoreError::Corrupt(_)) => Ok(()),
-            other => other,
-        }
+        self.set.warm::<T>(&ids.map(number_of).collect::<Vec<_>>())
     }
 
     /// Records every lapse that is due at `clock`.

@@ -77,3 +77,17 @@ fn a_damaged_record_fails_only_what_needs_it() {
     assert!(!failed.refused("INTERNAL_ERROR").to_string().contains("Secret"));
     done.ok();
 }
+
+#[test]
+fn a_damaged_receipt_does_not_stop_the_workspace_when_it_is_due_for_pruning() {
+    let scratch = ScratchStore::sqlite();
+    let file = file_of(&scratch);
+    let w = World::on(scratch);
+    w.admin.ok(RegisterAgent, j!("commandId": "old"));
+    let damaged =
+        rusqlite::Connection::open(file).unwrap().execute("UPDATE receipts SET body = x'00'", []);
+    assert!(damaged.unwrap() > 0);
+    w.clock().advance(Duration::from_secs(31 * 24 * 60 * 60));
+    w.restart();
+    w.admin.ok(RegisterAgent, j!("commandId": "new"));
+}

@@ -114,13 +114,22 @@ fn prune(set: &mut WorkingSet<'_>) -> Result<(), StoreError> {
     let last = counters.receipts.min(counters.pruned_receipts + ROWS_PRUNED_AT_ONCE);
     let oldest: Vec<u64> = (counters.pruned_receipts + 1..=last).collect();
     set.head.counters.prune_at = (last < counters.receipts).then_some(now);
-    for (number, row) in oldest.iter().zip(set.all_linked::<ReceiptRow>(&oldest)?) {
+    set.warm::<ReceiptRow>(&oldest)?;
+    for number in oldest {
+        let row = match set.linked::<ReceiptRow>(number) {
+            // Left where it is, so that one damaged row does not fail every later batch.
+            Err(StoreError::Corrupt(_)) => {
+                set.head.counters.pruned_receipts = number;
+                continue;
+            }
+            row => row?,
+        };
         if row.expires_at() > now {
             set.head.counters.prune_at = Some(row.expires_at() + PRUNE_DELAY);
             break;
         }
-        set.delete(*number, &*row);
-        set.head.counters.pruned_receipts = *number;
+        set.delete(number, &*row);
+        set.head.counters.pruned_receipts = number;
     }
     Ok(())
 }

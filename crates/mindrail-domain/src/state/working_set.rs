@@ -92,6 +92,14 @@ impl<'a> WorkingSet<'a> {
         Ok(())
     }
 
+    /// As [`prefetch`](Self::prefetch), but a damaged record fails only whoever then needs it.
+    pub(crate) fn warm<T: Stored>(&mut self, numbers: &[u64]) -> Result<(), StoreError> {
+        match self.prefetch::<T>(numbers) {
+            Err(StoreError::Corrupt(_)) => Ok(()),
+            other => other,
+        }
+    }
+
     pub(crate) fn get<T: Stored>(&mut self, number: u64) -> Result<Option<Arc<T>>, StoreError> {
         if let Some(slot) = self.cache.get((T::TABLE, number)) {
             return Ok(downcast(slot));
