@@ -38,8 +38,9 @@ impl Program {
 pub(crate) fn build(kind: &str, name: &str, profile: Profile) -> Result<PathBuf> {
     let output = project::cargo()
         .args(["build", "--message-format=json-render-diagnostics", kind, name])
-        // With the whole workspace's features, a debug build shares more with the tests' build.
-        .arg(if profile == Profile::Release { "--release" } else { "--workspace" })
+        // With the whole workspace's features, builds share their dependencies.
+        .arg("--workspace")
+        .args((profile == Profile::Release).then_some("--release"))
         .stderr(Stdio::inherit())
         .output()
         .context("running cargo")?;

@@ -3,7 +3,6 @@
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::Arc,
-    thread,
     time::Duration,
 };
 
@@ -47,10 +46,7 @@ pub(crate) fn run(options: &ServeOptions) -> anyhow::Result<()> {
         );
     }
 
-    // The store's writer needs a core of its own.
-    let workers = thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1));
-    let tokio =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let tokio = tokio::runtime::Runtime::new()?;
     let outcome = tokio.block_on(serve(options, tls, &data_dir, credentials));
     // Whatever is still running has not been acknowledged, so nothing waits for it.
     tokio.shutdown_background();

@@ -20,7 +20,7 @@ use crate::OpenError;
 const MIGRATIONS: &[M<'_>] = &[M::up(include_str!("migrations/1.sql"))];
 
 /// The log is copied into the database and started afresh when it has this many pages.
-const CHECKPOINT_PAGES: c_int = 2000;
+const CHECKPOINT_PAGES: c_int = 4000;
 /// How long a checkpoint waits for readers, which are brief unless one is a backup.
 const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(250);
 
@@ -52,6 +52,8 @@ impl SqliteStore {
         }
         let store = Self { path: std::path::absolute(path)? };
         let mut db = store.open_connection(Mode::Write)?;
+        // A commit rewrites a dozen pages for a few bytes each, so small pages make it cheaper.
+        db.pragma_update(None, "page_size", 2048)?;
         Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
         db.pragma_update(None, "journal_mode", "WAL")?;
         Ok(store)
