@@ -79,4 +79,22 @@ fn a_goal_holds_at_most_a_hundred_thousand_unfinished_tasks() {
     w.control(RetryTask, &failed, j!()).ok();
 }
 
-on_both_stores!(the_stores_work_does_not_grow_with_the_goal);
+/// Otherwise turning a chain around, link by link, would take time by the square of its length.
+fn a_task_that_nothing_needs_any_longer_gains_a_dependency_without_a_search(w: &World) {
+    let link = |key: usize| keyed(key, j!("dependencyKeys": [(key - 1).to_string()]));
+    let chain = w.import([keyed(0, j!())].into_iter().chain((1..300).map(link))).ok();
+    let task = w.task();
+    let dependent = w.task_with(j!("dependencyTaskIds": [task]));
+    w.control(ReviseTask, &dependent, j!("removeDependencyTaskIds": [task])).ok();
+    w.restart();
+    w.settle();
+    w.store().take_usage();
+    w.control(ReviseTask, &task, j!("addDependencyTaskIds": [chain["tasks"][299]["id"]])).ok();
+    let keys = w.store().take_usage().keys_read;
+    assert!(keys < 30, "it read {keys} keys");
+}
+
+on_both_stores!(
+    the_stores_work_does_not_grow_with_the_goal,
+    a_task_that_nothing_needs_any_longer_gains_a_dependency_without_a_search
+);

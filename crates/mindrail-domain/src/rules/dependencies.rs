@@ -85,8 +85,10 @@ fn check_no_cycle(turn: &mut Turn<'_, '_>, task: &StoredTask, mut level: Vec<u64
     let target = task.number();
     let mut needed_by = HashMap::new();
     needed_by.extend(level.iter().map(|dependency| (*dependency, target)));
-    // No path can lead to a task that nothing ever waited for.
-    while task.awaited && !level.is_empty() && !needed_by.contains_key(&target) {
+    // No path can lead to a task that nothing waits for.
+    let is_needed =
+        task.awaited && !turn.set.list(&ListKey::dependents_of(target), 0, 1)?.is_empty();
+    while is_needed && !level.is_empty() && !needed_by.contains_key(&target) {
         for from in turn.set.all_linked::<StoredTask>(&std::mem::take(&mut level))? {
             for to in from.task.dependency_task_ids.iter().map(number_of) {
                 needed_by.entry(to).or_insert_with(|| {
