@@ -54,12 +54,14 @@ pub enum ClientError {
         cause: String,
     },
     /// The TLS handshake failed, so the token was not sent.
-    #[error("no secure connection to {url} ({cause}); for a private CA, pass --ca-cert")]
+    #[error("no secure connection to {url} ({cause}); {advice}")]
     Untrusted {
         /// The server.
         url: ServerUrl,
         /// What went wrong.
         cause: String,
+        /// What would mend it.
+        advice: &'static str,
     },
     /// What answered does not speak the protocol.
     #[error("{url} did not answer as a MindRail server ({cause}); check the URL")]

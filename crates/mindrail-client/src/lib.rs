@@ -24,6 +24,7 @@ mod keep_alive;
 mod pages;
 mod retry;
 mod transport;
+mod trust;
 mod url;
 
 pub use client::Client;

@@ -4,10 +4,7 @@ use std::{
     error::Error,
     io,
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 
@@ -20,9 +17,8 @@ use hyper_util::{
     rt::{TokioExecutor, TokioTimer},
 };
 use mindrail_protocol::{Operation, Response};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use crate::{ClientError, ServerUrl, SetupError};
+use crate::{ClientError, ServerUrl, SetupError, trust};
 
 /// Well above the largest answer that the protocol's limits allow.
 const MAX_ANSWER_BYTES: usize = 32 << 20;
@@ -32,6 +28,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Transport {
     pub(crate) url: ServerUrl,
     http: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    has_ca_file: bool,
     has_answered: AtomicBool,
 }
 
@@ -49,25 +46,7 @@ impl From<ClientError> for Attempt {
 
 impl Transport {
     pub(crate) fn new(url: ServerUrl, ca_file: Option<&Path>) -> Result<Self, SetupError> {
-        let mut roots = rustls::RootCertStore::empty();
-        if url.is_https() {
-            match ca_file {
-                Some(path) => trust_file(&mut roots, path).map_err(|cause| SetupError::CaFile {
-                    path: path.into(),
-                    cause: cause.to_string(),
-                })?,
-                None => {
-                    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-                }
-            }
-        }
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = rustls::ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-
+        let tls = trust::config(&url, ca_file)?;
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
@@ -79,7 +58,7 @@ impl Transport {
             .wrap_connector(tcp);
         let http =
             Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
-        Ok(Self { url, http, has_answered: AtomicBool::new(false) })
+        Ok(Self { url, http, has_ca_file: ca_file.is_some(), has_answered: AtomicBool::new(false) })
     }
 
     /// Whether the server has ever sent an envelope.
@@ -143,9 +122,15 @@ impl Transport {
         if !error.is_connect() {
             return ClientError::NoAnswer { url, cause };
         }
+        if let Some(error) = root.downcast_ref() {
+            return ClientError::Untrusted {
+                url,
+                cause,
+                advice: trust::advice(error, self.has_ca_file),
+            };
+        }
         match root.downcast_ref::<io::Error>().map(io::Error::kind) {
             Some(io::ErrorKind::ConnectionRefused) => ClientError::NoServer { url },
-            _ if root.is::<rustls::Error>() => ClientError::Untrusted { url, cause },
             _ => ClientError::Unreachable { url, cause },
         }
     }
@@ -157,13 +142,6 @@ impl Transport {
     pub(crate) fn not_mindrail(&self, cause: impl ToString) -> ClientError {
         ClientError::NotMindRail { url: self.url.clone(), cause: cause.to_string() }
     }
-}
-
-fn trust_file(roots: &mut rustls::RootCertStore, path: &Path) -> Result<(), Box<dyn Error>> {
-    for certificate in CertificateDer::pem_file_iter(path)? {
-        roots.add(certificate?)?;
-    }
-    if roots.is_empty() { Err("it holds no PEM certificate".into()) } else { Ok(()) }
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -17,8 +17,16 @@ struct Identity {
 
 impl Identity {
     fn new() -> Self {
+        Self::with(|_| {})
+    }
+
+    fn with(adjust: impl FnOnce(&mut rcgen::CertificateParams)) -> Self {
         let names = ["localhost", "127.0.0.1"].map(String::from);
-        let made = rcgen::generate_simple_self_signed(names).unwrap();
+        let mut params = rcgen::CertificateParams::new(names).unwrap();
+        adjust(&mut params);
+        let signing_key = rcgen::KeyPair::generate().unwrap();
+        let made =
+            rcgen::CertifiedKey { cert: params.self_signed(&signing_key).unwrap(), signing_key };
         let directory = tempfile::tempdir().unwrap();
         let write = |name, pem: String| {
             let path = directory.path().join(name);
@@ -66,6 +74,35 @@ fn a_client_trusts_the_server_only_through_its_ca_option() {
     };
     assert!(add(&identity.cert).success());
     assert!(!add(&Identity::new().cert).success());
+}
+
+#[test]
+fn a_certificate_marked_as_an_authority_is_trusted_if_it_is_in_the_file_current_and_for_the_host() {
+    // As `openssl req -x509` makes it.
+    let marked = |adjust: fn(&mut rcgen::CertificateParams)| {
+        Identity::with(|params| {
+            params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+            adjust(params);
+        })
+    };
+    let status = |server: &ServerProcess, trusted: &Identity| {
+        let mut command = server.command();
+        command.args(["status", "--ca-cert", &trusted.cert]);
+        command
+    };
+    let good = marked(|_| {});
+    let server = good.server().start().unwrap();
+    succeeds(&mut status(&server, &good));
+    assert_says(&fails(&mut status(&server, &marked(|_| {}))), "the --ca-cert file must hold");
+
+    for (faulty, cause) in [
+        (marked(|it| it.not_after = rcgen::date_time_ymd(2001, 1, 1)), "expired"),
+        (marked(|it| it.not_before = rcgen::date_time_ymd(3001, 1, 1)), "not valid yet"),
+        (marked(|it| it.subject_alt_names.clear()), "subjectAltName"),
+    ] {
+        let server = faulty.server().start().unwrap();
+        assert_says(&fails(&mut status(&server, &faulty)), cause);
+    }
 }
 
 #[test]
