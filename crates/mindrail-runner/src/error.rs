@@ -18,6 +18,9 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// The check's program is missing or unfit to run, through no fault of a task.
+    #[error("cannot start the check: {0}")]
+    CheckCannotStart(String),
     /// No goal was named, and there is more than one to choose from.
     #[error("several goals are active ({}); name one with --goal, or pass --all-goals", .0.join(", "))]
     SeveralGoals(Vec<String>),

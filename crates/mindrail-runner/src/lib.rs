@@ -7,6 +7,7 @@
 //! The host program offers a hidden subcommand that calls [`supervise`], and names it in
 //! [`Settings::supervisor`]. Commands inside a child find their way through a [`Context`].
 
+mod check;
 mod context;
 mod crew;
 mod error;

@@ -18,6 +18,8 @@ pub enum Event<'a> {
     NoGoal,
     /// It keeps to this goal from now on; then the branch that gathers its work, if any.
     Goal(&'a Goal, Option<&'a str>),
+    /// In place of `Goal`, if that branch was there already and so does not start at `HEAD`.
+    GoalContinued(&'a Goal, &'a str),
     /// The goal has succeeded, and the runner stays in case it gets new tasks.
     GoalSucceeded(&'a Goal, Option<&'a str>),
     /// How the tasks in scope stand.

@@ -6,7 +6,7 @@ use mindrail_client::{Client, ClientError};
 use mindrail_protocol::*;
 use serde::Serialize;
 
-use crate::{git::goal_branch, runner::Runner};
+use crate::runner::Runner;
 
 /// The most tasks that a report names.
 const MOST_NAMED: usize = 20;
@@ -70,7 +70,8 @@ impl Report {
                 report.name_tasks(client, &goal_id, status).await?;
             }
             if runner.repository.is_some() && counts.succeeded > 0 && worked.contains(&goal_id) {
-                report.branches.push(goal_branch(&client.call(GetGoal { goal_id }).await?));
+                let goal = client.call(GetGoal { goal_id }).await?;
+                report.branches.extend(runner.branch_of(&goal).await);
             }
         }
         Ok(report)

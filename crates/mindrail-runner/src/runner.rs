@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use mindrail_application::CancellationToken;
 use mindrail_client::{Client, ClientError};
-use mindrail_protocol::{GetWorkspaceSummary, GoalId, WorkspaceSummary};
+use mindrail_protocol::{GetWorkspaceSummary, Goal, GoalId, WorkspaceSummary};
 
 use crate::{
     Error, Event, Observer, Settings, crew::Crew, git::Repository, pace::Pace, process::Withheld,
@@ -32,6 +32,11 @@ impl Runner {
     pub(crate) fn give_up(&self, fault: Error) {
         let _ = self.fault.set(fault);
         self.stop.cancel();
+    }
+
+    /// The goal's branch, if tasks get worktrees and the repository has it.
+    pub(crate) async fn branch_of(&self, goal: &Goal) -> Option<String> {
+        self.repository.as_ref()?.branch_of(goal).await
     }
 
     /// Reads how the tasks in scope stand, and tells the observer.

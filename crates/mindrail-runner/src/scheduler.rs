@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Error, Event, Observer, Report, Scope, Settings,
+    Error, Event, Observer, Report, Scope, Settings, check,
     crew::{Crew, Seat},
     git::{Repository, goal_branch},
     job,
@@ -48,9 +48,13 @@ pub async fn work(
     if goal.is_none() && !matches!(settings.scope, Scope::AllGoals) {
         return Ok(Some(Report::default()));
     }
+    // Before the goal's branch is made, so that a script can still be committed at HEAD.
+    check::vet(&settings, repository.as_ref(), goal.as_ref()).await?;
     if let Some(goal) = &goal {
-        let branch = start_branch(repository.as_ref(), goal).await?;
-        observer.observe(Event::Goal(goal, branch.as_deref()));
+        match &repository {
+            Some(repository) => start_branch(repository, goal, &*observer).await?,
+            None => observer.observe(Event::Goal(goal, None)),
+        }
     }
     let runner = Arc::new(Runner {
         crew: Crew::gather(&client, &settings).await?,
@@ -96,10 +100,11 @@ async fn choose_goal(
 }
 
 async fn start_branch(
-    repository: Option<&Repository>,
+    repository: &Repository,
     goal: &Goal,
-) -> Result<Option<String>, Error> {
-    let Some(repository) = repository else { return Ok(None) };
+    observer: &dyn Observer,
+) -> Result<(), Error> {
+    let existed = repository.branch_of(goal).await.is_some();
     let branch = goal_branch(goal);
     if goal.status == GoalStatus::Active {
         repository.tip(goal).await?;
@@ -107,7 +112,11 @@ async fn start_branch(
             return Err(Error::BranchCheckedOut { branch, path });
         }
     }
-    Ok(Some(branch))
+    observer.observe(match existed {
+        true => Event::GoalContinued(goal, &branch),
+        false => Event::Goal(goal, Some(&branch)),
+    });
+    Ok(())
 }
 
 struct Scheduler {
@@ -226,7 +235,7 @@ impl Scheduler {
         let goal = self.runner.client.call(GetGoal { goal_id }).await?;
         if goal.status == GoalStatus::Succeeded && !self.has_told_of_success {
             self.has_told_of_success = true;
-            let branch = self.runner.repository.as_ref().map(|_| goal_branch(&goal));
+            let branch = self.runner.branch_of(&goal).await;
             self.runner.observer.observe(Event::GoalSucceeded(&goal, branch.as_deref()));
         }
         Ok(matches!(goal.status, GoalStatus::Failed | GoalStatus::Cancelled))

@@ -5,7 +5,8 @@ use mindrail_domain::{Fault, StoreError};
 use mindrail_protocol::{ErrorCode, ProtocolError};
 
 fn unavailable(cause: &str) -> ProtocolError {
-    let message = format!("{cause}. Try again shortly, a command with the same commandId.");
+    let message =
+        format!("{cause}. Try again shortly; when you repeat a command, keep its commandId.");
     ProtocolError::new(ErrorCode::Unavailable, message)
 }
 

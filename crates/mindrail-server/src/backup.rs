@@ -1,6 +1,6 @@
 //! `mindrail backup` and `mindrail restore`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -13,11 +13,28 @@ use crate::{
 };
 
 #[derive(Args)]
+struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Format {
+    fn tell(&self, backup: &Path, database: &Path, sentence: String) {
+        let (backup, database) = (backup.to_string_lossy(), database.to_string_lossy());
+        let object = serde_json::json!({ "backup": backup, "database": database });
+        say(if self.json { object.to_string() } else { sentence });
+    }
+}
+
+#[derive(Args)]
 pub(crate) struct Backup {
     /// The file to write, which must not exist
     file: PathBuf,
     #[command(flatten)]
     place: DataDirOption,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl Backup {
@@ -37,7 +54,7 @@ impl Backup {
             data_dir.path().display()
         );
         SqliteStore::backup(&database, &self.file)?;
-        say(format!("Backed up {source} to {target}"));
+        self.format.tell(&self.file, &database, format!("Backed up {source} to {target}"));
         Ok(())
     }
 }
@@ -48,6 +65,8 @@ pub(crate) struct Restore {
     file: PathBuf,
     #[command(flatten)]
     place: DataDirOption,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl Restore {
@@ -69,7 +88,8 @@ impl Restore {
         }
         SqliteStore::backup(&self.file, &files[0])
             .with_context(|| format!("cannot restore {source}"))?;
-        say(format!("Restored {source} into {}", data_dir.path().display()));
+        let sentence = format!("Restored {source} into {}", data_dir.path().display());
+        self.format.tell(&self.file, &files[0], sentence);
         Ok(())
     }
 }

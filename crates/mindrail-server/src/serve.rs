@@ -109,7 +109,7 @@ async fn serve(
     let published = data_dir.publish_address(&url).inspect_err(|cause| {
         tracing::warn!(%cause, "commands on this machine will need --url and MINDRAIL_TOKEN");
     });
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, data_dir = ?data_dir.path(), "started");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), %address, data_dir = &*data_dir.path().to_string_lossy(), "started");
     let mut greeting = format!("MindRail is listening on {scheme}://{address}");
     if options.log_format == LogFormat::Text {
         greeting += &next_step(data_dir, &url, credentials.is_admin_stored);

@@ -5,7 +5,10 @@ use crate::support::*;
 #[track_caller]
 fn is_turned_away(mut pending: Pending) {
     assert!(pending.is_answered(), "the refusal is not immediate");
-    has(&pending.answer().refused("UNAVAILABLE"), j!("retryable": true));
+    let refusal = pending.answer().refused("UNAVAILABLE");
+    has(&refusal, j!("retryable": true));
+    let advice = ". Try again shortly; when you repeat a command, keep its commandId.";
+    assert!(refusal["message"].as_str().unwrap().ends_with(advice), "{refusal}");
 }
 
 fn a_full_queue_refuses_at_once_and_only_in_its_workspace(w: &World) {

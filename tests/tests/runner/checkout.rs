@@ -95,8 +95,14 @@ fn a_task_branch_in_the_users_checkout_blocks_the_task() {
 fn clean_up_keeps_a_worktree_with_uncommitted_files() {
     let world = World::with_tasks(&["a"]);
     world.sh("git config status.showUntrackedFiles no");
-    let check = Some(r#"echo precious > late.txt; note place "$PWD""#);
-    let outcome = run(&mut world.work_checked("--until-idle", check, WRITE)).ok();
+    let script = format!(r#"note place "$PWD"; await go; {WRITE}"#);
+    let runner = start(&mut world.work_checked("--until-idle", Some("true"), &script));
+    world.note("place");
+    world.sh("git switch -q mindrail/g");
+    world.release("go");
+    runner.await_saying("cannot land");
+    world.sh(r#"echo precious > "$(cat $NOTES/place)/late.txt"; git switch -q main"#);
+    let outcome = runner.wait().ok();
 
     assert_has(&outcome.stderr, "kept its worktree");
     assert_eq!(world.sh(r#"cat "$(cat $NOTES/place)/late.txt""#), "precious");
@@ -123,5 +129,35 @@ fn a_repository_that_cannot_be_used_is_an_error_and_never_worked_in_place() {
     world.finish("", "touch loose").refused("no commit to start from");
     world.sh("rm -rf .git; echo 'gitdir: nowhere' > .git");
     world.finish("", "touch loose").refused("git rev-parse failed");
+    assert_eq!(world.counts().ready, 1);
+}
+
+#[test]
+fn the_opening_line_says_when_an_existing_branch_is_continued() {
+    let world = World::with_tasks(&["a"]);
+    assert_has(&world.finish("", WRITE).ok().stderr, "\"The goal\" on branch mindrail/g.");
+    world.plan("g", &["a", "b"]);
+    assert_has(
+        &world.finish("", WRITE).ok().stderr,
+        ", continuing the existing branch mindrail/g.",
+    );
+}
+
+#[test]
+fn a_branch_that_this_repository_lacks_is_not_said_to_hold_the_work() {
+    let world = World::with_tasks(&["a"]);
+    world.finish("--in-place", "true").ok();
+    assert_eq!(world.finish("--goal g", "true").ok().stdout, "Tasks: 1 of 1 succeeded.\n");
+    start(&mut world.work("--goal g", "true")).await_saying("goal-1 has succeeded.\n");
+}
+
+#[test]
+fn a_branch_in_the_way_of_the_runners_own_gets_advice_before_any_claim() {
+    let world = World::with_tasks(&["a"]);
+    for name in ["mindrail", "mindrail-task"] {
+        world.sh(&format!("git branch {name}"));
+        world.finish("", WRITE).refused(&format!("`git branch -m {name} NEW-NAME`"));
+        world.sh(&format!("git branch -m {name} my-{name}"));
+    }
     assert_eq!(world.counts().ready, 1);
 }

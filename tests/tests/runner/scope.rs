@@ -103,9 +103,10 @@ fn a_runner_exits_when_its_goal_is_cancelled() {
 fn a_missing_server_and_bad_options_are_clear_errors() {
     let mut world = World::new();
     world.finish("", "true").ok();
-    for flags in
-        ["--parallel 0", "--attempts 0", "--timeout 0s", "--check=", "--goal g --all-goals"]
-    {
+    for flags in ["--parallel 0", "--attempts 0"] {
+        assert_has(&world.finish(flags, "true").exited(2).stderr, "must be at least 1");
+    }
+    for flags in ["--timeout 0s", "--check=", "--goal g --all-goals"] {
         world.finish(flags, "true").exited(2);
     }
     world.server.kill().unwrap();

@@ -117,3 +117,16 @@ fn a_file_that_is_not_a_whole_backup_is_not_restored() {
         assert!(!data_dir.join("mindrail.db").exists());
     }
 }
+
+#[test]
+fn backup_and_restore_print_json_when_asked() {
+    let server = serve(&[]);
+    let (file, data_dir) = (server.scratch_dir().join("backup"), server.scratch_dir().join("new"));
+    for (mut command, directory) in
+        [(backup(&server, &file), server.data_dir()), (restore(&file, &data_dir), &data_dir)]
+    {
+        let printed = command.arg("--json").output().unwrap().stdout;
+        let printed: Value = serde_json::from_slice(&printed).unwrap();
+        assert_eq!(printed, json!({"backup": file, "database": directory.join("mindrail.db")}));
+    }
+}

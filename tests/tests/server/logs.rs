@@ -47,6 +47,8 @@ fn a_json_log_has_one_object_a_line_with_the_ids_on_both_transports() {
     let log = server.log();
     let lines = log.lines().filter(|line| !line.starts_with("MindRail is listening on "));
     let lines: Vec<Value> = lines.map(|line| serde_json::from_str(line).expect(line)).collect();
+    let started = lines.iter().find(|it| it["message"] == "started").expect(&log);
+    assert_eq!(started["data_dir"], json!(server.data_dir()));
     for name in ["http", "mcp"] {
         let line = lines.iter().find(|it| it["command_id"] == ids(name)["commandId"]).expect(&log);
         assert_eq!(line["correlation_id"], ids(name)["correlationId"]);

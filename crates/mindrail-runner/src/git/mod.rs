@@ -5,6 +5,7 @@ mod commit;
 mod lock;
 mod markers;
 mod names;
+mod nested;
 mod repository;
 mod worktree;
 
@@ -13,4 +14,4 @@ pub(crate) use commit::Commit;
 pub(crate) use lock::Lock;
 pub(crate) use names::{goal_branch, goal_name, task_name};
 pub(crate) use repository::Repository;
-pub(crate) use worktree::Worktree;
+pub(crate) use worktree::{Obstacle, Worktree};

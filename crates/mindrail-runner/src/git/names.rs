@@ -2,14 +2,19 @@
 
 use mindrail_protocol::{Goal, Task};
 
+/// What goals' branches are below.
+pub(super) const GOALS: &str = "mindrail";
+/// What tasks' branches are below.
+pub(super) const TASKS: &str = "mindrail-task";
+
 /// The branch that gathers a goal's work.
 pub(crate) fn goal_branch(goal: &Goal) -> String {
-    format!("mindrail/{}", goal_name(goal))
+    format!("{GOALS}/{}", goal_name(goal))
 }
 
 /// A task's branch. It is not below the goal's, since a ref cannot also be a directory of refs.
 pub(super) fn task_branch(goal: &Goal, task: &Task) -> String {
-    format!("mindrail-task/{}/{}", goal_name(goal), task_name(task))
+    format!("{TASKS}/{}/{}", goal_name(goal), task_name(task))
 }
 
 /// The goal's key, or else its id.

@@ -47,7 +47,21 @@ impl Repository {
         let locks = Path::new(&common).join("mindrail");
         let repository = Self { git, prefix, locks, name };
         repository.head().await?;
+        repository.ensure_room_for_branches().await?;
         Ok(Some(repository))
+    }
+
+    /// A ref cannot also be a directory of refs.
+    async fn ensure_room_for_branches(&self) -> Result<(), GitError> {
+        for name in [names::GOALS, names::TASKS] {
+            if self.resolve(&format!("refs/heads/{name}")).await?.is_some() {
+                return Err(GitError::NeedsPerson(format!(
+                    "git cannot make the runner's {name}/ branches beside a branch named {name}; \
+                     rename it with `git branch -m {name} NEW-NAME`"
+                )));
+            }
+        }
+        Ok(())
     }
 
     async fn head(&self) -> Result<Commit, GitError> {
@@ -62,6 +76,31 @@ impl Repository {
 
     pub(crate) async fn has(&self, commit: &Commit) -> Result<bool, GitError> {
         Ok(self.resolve(&commit.0).await?.is_some())
+    }
+
+    /// The name of the goal's branch, if this repository has it.
+    pub(crate) async fn branch_of(&self, goal: &Goal) -> Option<String> {
+        let tip = self.resolve(&goal_ref(goal)).await;
+        matches!(tip, Ok(Some(_))).then(|| names::goal_branch(goal))
+    }
+
+    /// What worktrees are cut from, if that lacks the file at `path` below the runner's directory.
+    /// An ignored file does not count, since a task may build it.
+    pub(crate) async fn start_lacking(
+        &self,
+        goal: Option<&Goal>,
+        path: &str,
+    ) -> Result<Option<String>, GitError> {
+        let branch = match goal {
+            Some(goal) => self.branch_of(goal).await,
+            None => None,
+        };
+        let start = branch.unwrap_or_else(|| "HEAD".into());
+        let is_committed = ["rev-parse", "--quiet", "--verify", &format!("{start}:./{path}")];
+        let is_ignored = ["check-ignore", "--quiet", "--no-index", "--", path];
+        let is_lacking = self.git.ask(&is_committed).await?.is_none()
+            && self.git.ask(&is_ignored).await?.is_none();
+        Ok(is_lacking.then_some(start))
     }
 
     /// The tip of the goal's branch, which starts at HEAD.

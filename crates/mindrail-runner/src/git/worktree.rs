@@ -2,7 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Commit, GitError, command::Git, markers};
+use super::{Commit, GitError, command::Git, markers, nested};
+
+/// While this ref exists, whatever differs from its commit is a check's doing. Each worktree has
+/// its own, and it outlives a runner that is killed.
+const UNDER_CHECK: &str = "refs/worktree/mindrail-check";
+
+/// Why what a child left cannot be committed.
+pub(crate) enum Obstacle {
+    /// These files have conflicts.
+    Conflicts(Vec<String>),
+    /// These directories are repositories of their own.
+    Repositories(Vec<String>),
+}
 
 /// The checkout of a task's branch.
 pub(crate) struct Worktree {
@@ -37,20 +49,61 @@ impl Worktree {
         self.git.run(&["rev-parse", "--verify", "HEAD"]).await.map(Commit)
     }
 
-    /// Commits whatever was left, which also concludes a merge. If files have gained conflict
-    /// markers that `tip` lacks, it commits nothing and returns their names.
-    pub(crate) async fn save(&self, tip: &Commit, message: &str) -> Result<Vec<String>, GitError> {
+    /// Commits whatever was left, which also concludes a merge. If it has gained conflict markers
+    /// or repositories that `tip` lacks, it commits nothing and says where.
+    pub(crate) async fn save(
+        &self,
+        tip: &Commit,
+        message: &str,
+    ) -> Result<Option<Obstacle>, GitError> {
         self.return_to_branch().await?;
-        self.git.run(&["add", "--all"]).await?;
         let is_merging = self.is_merging().await?;
         let merging = if is_merging { "MERGE_HEAD" } else { "HEAD" };
         let fork = Commit(self.git.run(&["merge-base", &tip.0, "HEAD", merging]).await?);
+        let repositories = nested::unlink(&self.git, &fork).await?;
+        if !repositories.is_empty() {
+            return Ok(Some(Obstacle::Repositories(repositories)));
+        }
+        self.git.run(&["add", "--all"]).await?;
         let marked = markers::in_files(&self.git, &self.root, &fork).await?;
-        let is_clean = self.git.ask(&["diff", "--cached", "--quiet"]).await?.is_some();
-        if marked.is_empty() && (!is_clean || is_merging) {
+        if !marked.is_empty() {
+            return Ok(Some(Obstacle::Conflicts(marked)));
+        }
+        if is_merging || self.git.ask(&["diff", "--cached", "--quiet"]).await?.is_none() {
             self.git.run(&["commit", "--quiet", "--cleanup=whitespace", "-m", message]).await?;
         }
-        Ok(marked)
+        Ok(None)
+    }
+
+    pub(crate) async fn has_unsaved(&self) -> Result<bool, GitError> {
+        Ok(!self.git.run(&["status", "--porcelain", "--ignore-submodules=dirty"]).await?.is_empty())
+    }
+
+    /// Notes that all work is in `commit`, so that `undo_check` may drop the rest.
+    pub(crate) async fn begin_check(&self, commit: &Commit) -> Result<(), GitError> {
+        self.git.run(&["update-ref", UNDER_CHECK, &commit.0]).await.map(drop)
+    }
+
+    /// Drops all but the ignored files of what a check left, if one has begun since the last call.
+    pub(crate) async fn undo_check(&self) -> Result<(), GitError> {
+        let begun = self.git.ask(&["rev-parse", "--quiet", "--verify", UNDER_CHECK]).await?;
+        let Some(commit) = begun else { return Ok(()) };
+        self.git.run(&["symbolic-ref", "HEAD", &self.branch]).await?;
+        self.git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", &commit]).await?;
+        // The second pass takes what only a `.gitignore` of the check's own had hidden.
+        for _ in 0..2 {
+            self.git.run(&["clean", "--quiet", "-ffd"]).await?;
+        }
+        self.git.run(&["update-ref", "-d", UNDER_CHECK]).await.map(drop)
+    }
+
+    /// The files that differ between two commits.
+    pub(crate) async fn changed(
+        &self,
+        from: &Commit,
+        to: &Commit,
+    ) -> Result<Vec<String>, GitError> {
+        self.git.list(&["diff-tree", "-r", "--name-only", "-z", &from.0, &to.0]).await
     }
 
     /// Takes over work that the child did on a branch of its own, or on none.

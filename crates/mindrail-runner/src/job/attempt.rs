@@ -16,7 +16,7 @@ use super::{
     outcome::{Fault, Halt, Output, Success},
 };
 use crate::{
-    Context, Error, Program, Step,
+    Context, Error, Program, Step, check,
     context::Handout,
     git::{goal_name, task_name},
     heard,
@@ -79,7 +79,7 @@ impl Holder<'_> {
         };
         match (attempt.run_command().await, &site) {
             (Ok(output), Some(site)) => self.land(job, site, &attempt, output).await,
-            (Ok(output), None) => attempt.check(&output).await,
+            (Ok(output), None) => attempt.check(&output, &[]).await,
             (Err(halt), site) => {
                 if let Some(site) = site {
                     self.keep_unfinished(job, site).await;
@@ -128,13 +128,17 @@ impl Attempt<'_> {
         Ok(requests)
     }
 
-    /// Runs the check, if there is one, on the work of a command that printed `work`.
-    pub(super) async fn check(&self, work: &Output) -> Result<Success, Halt> {
+    /// Runs the check, if there is one, on the work of a command that printed `work` and is known
+    /// to have `changed` these files.
+    pub(super) async fn check(&self, work: &Output, changed: &[String]) -> Result<Success, Halt> {
         let mut evidence = work.logs.clone();
         if let Some(line) = &self.holder.runner.settings.check {
             self.holder.tell(Step::Checking);
             let (ending, output) =
-                self.run("check", &Program::shell(line), "/dev/null".as_ref()).await?;
+                self.run("check", &check::program(line), "/dev/null".as_ref()).await?;
+            if let Some(cause) = check::why_not_started(&ending, &output.end, changed) {
+                return Err(Halt::Fatal(Error::CheckCannotStart(cause)));
+            }
             evidence.extend(output.logs);
             if let Some(cause) = complaint(&ending) {
                 let output = Output { end: output.end, logs: evidence };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     GitError, Step,
-    git::{Commit, Repository, Worktree, goal_branch},
+    git::{Commit, Obstacle, Repository, Worktree, goal_branch},
 };
 
 const CHECKOUT_POLL: Duration = Duration::from_millis(500);
@@ -43,11 +43,14 @@ impl Holder<'_> {
             }
         }
         let worktree = self.open_worktree(repository, job).await?;
+        worktree.undo_check().await?;
         let mut site = Site { repository, worktree, conflicts: Vec::new(), foreign };
-        site.conflicts = self.save_unfinished(job, &site).await?;
-        if site.conflicts.is_empty() {
-            site.conflicts = site.catch_up(job, &repository.tip(&job.goal).await?).await?;
-        }
+        site.conflicts = match self.save_unfinished(job, &site).await? {
+            Some(Obstacle::Conflicts(files)) => files,
+            // No merge is safe over uncommitted work; it waits until the task lands.
+            Some(Obstacle::Repositories(_)) => Vec::new(),
+            None => site.catch_up(job, &repository.tip(&job.goal).await?).await?,
+        };
         Ok(Some(site))
     }
 
@@ -65,12 +68,16 @@ impl Holder<'_> {
         let _ = self.save_unfinished(job, site).await;
     }
 
-    /// Returns the files in conflict. Only a child that finishes can settle a conflict, since one
-    /// over a deleted or binary file has no markers to show that it is still open.
-    async fn save_unfinished(&self, job: &Job, site: &Site<'_>) -> Result<Vec<String>, GitError> {
+    /// Only a child that finishes can settle a conflict, since one over a deleted or binary file
+    /// has no markers to show that it is still open.
+    async fn save_unfinished(
+        &self,
+        job: &Job,
+        site: &Site<'_>,
+    ) -> Result<Option<Obstacle>, GitError> {
         let unmerged = site.worktree.unmerged().await?;
         if !unmerged.is_empty() {
-            return Ok(unmerged);
+            return Ok(Some(Obstacle::Conflicts(unmerged)));
         }
         let tip = site.repository.tip(&job.goal).await?;
         site.worktree.save(&tip, &self.commit_message()).await
@@ -86,10 +93,8 @@ impl Holder<'_> {
     ) -> Result<Success, Halt> {
         let Site { repository, worktree, .. } = site;
         let tip = repository.tip(&job.goal).await?;
-        let marked = worktree.save(&tip, &self.commit_message()).await?;
-        if !marked.is_empty() {
-            let cause = format!("conflict markers are left in {}", name_files(&marked));
-            return Err(Halt::failed(Fault::Work, cause, output));
+        if let Some(obstacle) = worktree.save(&tip, &self.commit_message()).await? {
+            return Err(unfit(&obstacle, output));
         }
         if !self.runner.settings.allow_empty
             && !worktree.has_own_change(&tip, &site.foreign).await?
@@ -102,6 +107,12 @@ impl Holder<'_> {
         // Runners take turns, but a person may commit to the branch while the check runs.
         loop {
             let tip = repository.tip(&job.goal).await?;
+            // What was written during the wait must not pass for the check's, and be dropped.
+            if worktree.has_unsaved().await?
+                && let Some(obstacle) = worktree.save(&tip, &self.commit_message()).await?
+            {
+                return Err(unfit(&obstacle, output));
+            }
             let conflicts = site.catch_up(job, &tip).await?;
             if !conflicts.is_empty() {
                 let (branch, files) = (goal_branch(&job.goal), name_files(&conflicts));
@@ -109,7 +120,7 @@ impl Holder<'_> {
                 return Err(Halt::failed(Fault::Conflict, cause, output));
             }
             let commit = worktree.result(&tip, &self.commit_message()).await?;
-            let mut success = attempt.check(&output).await?;
+            let mut success = self.check_commit(worktree, &tip, &commit, attempt, &output).await?;
             success.evidence.insert(0, commit.evidence());
             self.await_free_branch(job, repository).await?;
             // This also proves that the lease still holds, so a cancelled task does not land.
@@ -117,7 +128,28 @@ impl Holder<'_> {
             if repository.advance(&job.goal, &tip, &commit).await? {
                 return Ok(success);
             }
+            worktree.undo_check().await?;
         }
+    }
+
+    /// Runs the check on `commit`, and takes back what it does to the worktree.
+    async fn check_commit(
+        &self,
+        worktree: &Worktree,
+        tip: &Commit,
+        commit: &Commit,
+        attempt: &Attempt<'_>,
+        output: &Output,
+    ) -> Result<Success, Halt> {
+        let mut changed = Vec::new();
+        if self.runner.settings.check.is_some() {
+            changed = worktree.changed(tip, commit).await?;
+            worktree.begin_check(commit).await?;
+        }
+        let outcome = attempt.check(output, &changed).await;
+        // Should this fail, it is tried again before anything more is committed.
+        let _ = worktree.undo_check().await;
+        outcome
     }
 
     async fn await_free_branch(&self, job: &Job, repository: &Repository) -> Result<(), Halt> {
@@ -164,6 +196,19 @@ impl Holder<'_> {
             task.id
         )
     }
+}
+
+/// The failure of an attempt whose work cannot be committed. The next attempt reads its cause.
+fn unfit(obstacle: &Obstacle, output: Output) -> Halt {
+    let cause = match obstacle {
+        Obstacle::Conflicts(files) => format!("conflict markers are left in {}", name_files(files)),
+        Obstacle::Repositories(directories) => format!(
+            "files in a nested git repository cannot land: {}. Delete the .git in it to keep them \
+             as ordinary files, or ignore the directory if it is not part of the work",
+            name_files(directories)
+        ),
+    };
+    Halt::failed(Fault::Work, cause, output)
 }
 
 impl Site<'_> {

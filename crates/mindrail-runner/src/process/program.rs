@@ -30,11 +30,6 @@ impl Program {
             None => Ok(Self { path, arguments: arguments.to_vec() }),
         }
     }
-
-    /// A command line that the operator wrote for a shell.
-    pub(crate) fn shell(line: &str) -> Self {
-        Self { path: "/bin/sh".into(), arguments: vec!["-c".into(), line.into()] }
-    }
 }
 
 fn why_not_found(name: &Path) -> String {

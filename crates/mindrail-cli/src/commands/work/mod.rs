@@ -4,9 +4,10 @@ mod view;
 
 use std::{
     ffi::OsString,
-    num::{NonZeroU32, NonZeroUsize},
+    num::{IntErrorKind, NonZeroU32, NonZeroUsize, ParseIntError},
     path::absolute,
     process::ExitCode,
+    str::FromStr,
     time::Duration,
 };
 
@@ -35,13 +36,13 @@ pub struct Work {
     #[arg(long)]
     all_goals: bool,
     /// How many tasks to work on at once
-    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = at_least_one::<NonZeroUsize>)]
     parallel: NonZeroUsize,
     /// A shell command that must pass before a task is complete
     #[arg(long, value_name = "CMD", value_parser = not_blank)]
     check: Option<String>,
     /// How many failed attempts fail a task
-    #[arg(long, value_name = "N", default_value = "3")]
+    #[arg(long, value_name = "N", default_value = "3", value_parser = at_least_one::<NonZeroU32>)]
     attempts: NonZeroU32,
     /// The wait after a failed attempt; it doubles each time
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = positive_time)]
@@ -70,6 +71,13 @@ pub struct Work {
     /// What to start for each task; it reads its briefing on standard input
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
+}
+
+fn at_least_one<N: FromStr<Err = ParseIntError>>(text: &str) -> Result<N, String> {
+    text.parse().map_err(|cause: ParseIntError| match cause.kind() {
+        IntErrorKind::Zero => "must be at least 1".into(),
+        _ => cause.to_string(),
+    })
 }
 
 fn positive_time(text: &str) -> anyhow::Result<Duration> {

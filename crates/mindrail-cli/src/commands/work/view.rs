@@ -129,6 +129,10 @@ impl Observer for View {
                     branch.map_or("in this directory".into(), |it| format!("on branch {it}"));
                 self.say(format!("Working for {} \"{}\" {place}.", goal.id, goal.title));
             }
+            Event::GoalContinued(goal, branch) => self.say(format!(
+                "Working for {} \"{}\", continuing the existing branch {branch}.",
+                goal.id, goal.title
+            )),
             Event::GoalSucceeded(goal, branch) => {
                 let work = branch.map(|it| format!(" Its work is on {it}.")).unwrap_or_default();
                 self.say(format!("{} has succeeded.{work}", goal.id));
