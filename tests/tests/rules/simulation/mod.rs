@@ -41,6 +41,12 @@ fn replies(store: ScratchStore, seed: u64) -> Vec<(Operation, Answer)> {
     Run::new(store, seed).play(COMMANDS_IN_A_RUN)
 }
 
+/// In this run, a later copy of a waiting claim ends empty just before the first copy gets a task.
+#[test]
+fn copies_of_a_waiting_claim_may_end_out_of_order() {
+    Run::new(ScratchStore::sqlite(), 29).play(30);
+}
+
 #[track_caller]
 fn assert_same(left: &[(Operation, Answer)], right: &[(Operation, Answer)]) {
     left.iter().zip(right).for_each(|(left, right)| assert_eq!(left, right));

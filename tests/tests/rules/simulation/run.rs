@@ -158,6 +158,10 @@ impl Run {
 
         self.checker.check(w, &self.ledger, &ended, self.now);
         self.check_waiters();
+        // Copies of a waiting command need not end in the order sent. Of one id, an empty claim
+        // can only have run before the first kept answer, and a replay only after it.
+        let found_something = |it: &Answer| it.outcome().get("remaining").is_none();
+        ended.sort_by_key(|(_, it)| it.as_ref().map(|it| (found_something(it), it.is_replay())));
         for (sending, answer) in ended {
             if answer.as_ref().is_none_or(|it| it.code() == "UNAVAILABLE") {
                 self.delayed.push(self.ledger.sent[sending].clone());
