@@ -8,6 +8,7 @@ use std::{
     process::{Child, Command, ExitStatus, Stdio},
 };
 
+use mindrail_client::Client;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -173,6 +174,13 @@ impl ServerProcess {
     /// The admin credential.
     pub fn admin_token(&self) -> &str {
         &self.admin_token
+    }
+
+    /// A client that presents `token`.
+    #[expect(clippy::expect_used, reason = "a helper's failure is its test's failure")]
+    pub fn client(&self, token: &str) -> Client {
+        let url = self.url.parse().expect("the server prints a valid URL");
+        Client::new(url, &token.into(), None).expect("the token fits a header")
     }
 
     /// Its data directory.

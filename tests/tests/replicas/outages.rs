@@ -43,7 +43,7 @@ fn a_frozen_database_gives_every_caller_unavailable() {
     let proxy = Proxy::start(&database).unwrap();
     let server = replica(proxy.url());
     // One after another at a timeout each, these would take far longer than the client waits.
-    let client = mindrail_tests::admin(&server).with_patience(std::time::Duration::ZERO);
+    let client = server.client(server.admin_token()).with_patience(std::time::Duration::ZERO);
     let admin = &Caller(client);
     proxy.freeze();
     thread::scope(|scope| {

@@ -7,8 +7,8 @@ use std::{
 };
 
 use mindrail_protocol::{ErrorCode, Time};
+use mindrail_testkit::ServerProcess;
 use mindrail_testkit::{postgres::Proxy, skip};
-use mindrail_tests::ServerProcess;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -2,11 +2,12 @@
 
 use std::{process::Output, thread};
 
+use mindrail_testkit::ServerProcess;
 use mindrail_testkit::{
     isolated,
     postgres::{self, Database},
 };
-use mindrail_tests::{ServerProcess, server};
+use mindrail_tests::server;
 use serde_json::json;
 
 use crate::support::*;

@@ -4,8 +4,9 @@ use std::{sync::LazyLock, time::Duration};
 
 use mindrail_client::Client;
 use mindrail_protocol::{ErrorCode, Operation, Request, Response};
+use mindrail_testkit::{ServerBuilder, ServerProcess};
 use mindrail_testkit::{Wire, postgres::Database, wait_until};
-use mindrail_tests::{ServerBuilder, ServerProcess, server};
+use mindrail_tests::server;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -34,7 +35,7 @@ pub(crate) struct Caller(pub(crate) Client);
 
 impl Caller {
     pub(crate) fn with(server: &ServerProcess, token: &str) -> Self {
-        let client = mindrail_tests::client(server, token).with_patience(Duration::ZERO);
+        let client = server.client(token).with_patience(Duration::ZERO);
         Self(client.with_timeout(Duration::from_secs(600)))
     }
 

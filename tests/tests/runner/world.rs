@@ -49,7 +49,7 @@ impl World {
         symlink(program, server.scratch_dir().join("bin/mindrail")).unwrap();
         let world = Self {
             repo: server.scratch_dir().join("repo"),
-            admin: mindrail_tests::admin(&server),
+            admin: server.client(server.admin_token()),
             runtime: tokio::runtime::Builder::new_multi_thread()
                 .worker_threads(1)
                 .enable_all()

@@ -55,7 +55,7 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     // The load generator shares the machine with what it measures, so it must be optimised too.
     if cfg!(debug_assertions) {
-        let optimised = program::build("--bin", "xtask", Profile::Release)?;
+        let optimised = program::build("--example", "xtask", Profile::Release)?;
         return project::run(Command::new(optimised).args(env::args_os().skip(1)));
     }
     let binary = options.program.path(Profile::Release)?;

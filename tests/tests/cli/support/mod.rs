@@ -6,7 +6,7 @@ mod relay;
 use std::{fs, process::Command};
 
 use mindrail_protocol::{Operation, Request};
-pub(crate) use mindrail_tests::ServerProcess;
+pub(crate) use mindrail_testkit::ServerProcess;
 pub(crate) use process::Launch;
 pub(crate) use relay::{Relay, Then};
 pub(crate) use serde_json::{Value, json};
@@ -80,7 +80,7 @@ impl Site {
     fn call(&self, token: &str, operation: &str, body: &Value) -> Value {
         let operation = Operation::named(operation).unwrap();
         let request = Request::decode(operation, body.to_string().as_bytes()).unwrap();
-        let client = mindrail_tests::client(&self.server, token);
+        let client = self.server.client(token);
         self.runtime.block_on(client.send(request)).unwrap().outcome.unwrap().parse().unwrap()
     }
 
