@@ -48,6 +48,22 @@ fn after_a_kill_the_checks_files_are_dropped_and_the_childs_are_kept() {
 }
 
 #[test]
+fn edits_by_hand_after_a_kill_during_the_check_are_set_aside() {
+    let world = World::with_tasks(&["a"]);
+    let check = format!("{LITTER}; note checking; sleep 600");
+    let runner = start(&mut world.work_checked("", Some(&check), WRITE));
+    world.note("checking");
+    runner.stop(Signal::KILL);
+    revoke(&world);
+    let worktree = "$(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -n 1)";
+    world.sh(&format!("echo mine > \"{worktree}/by-hand\""));
+    world.finish("--attempts 1", "true").ok();
+    assert_only_the_work_is_left(&world, "shared.txt task-1.txt");
+    let kept = "$(git for-each-ref --format='%(refname)' refs/mindrail/set-aside)";
+    assert_eq!(world.sh(&format!("git show {kept}:by-hand")), "mine");
+}
+
+#[test]
 fn a_check_that_is_known_not_to_start_is_an_error_before_any_claim() {
     let world = World::with_tasks(&["a"]);
     write_program(&world.repo.join("check.sh"), "#!/bin/sh\n");

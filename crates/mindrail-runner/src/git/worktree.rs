@@ -8,6 +8,8 @@ use super::{Commit, GitError, command::Git, markers, nested};
 /// its own, and it outlives a runner that is killed.
 const UNDER_CHECK: &str = "refs/worktree/mindrail-check";
 
+const SET_ASIDE: &str = "refs/mindrail/set-aside";
+
 /// Why what a child left cannot be committed.
 pub(crate) enum Obstacle {
     /// These files have conflicts.
@@ -82,6 +84,19 @@ impl Worktree {
     /// Notes that all work is in `commit`, so that `undo_check` may drop the rest.
     pub(crate) async fn begin_check(&self, commit: &Commit) -> Result<(), GitError> {
         self.git.run(&["update-ref", UNDER_CHECK, &commit.0]).await.map(drop)
+    }
+
+    /// Undoes a check that an earlier runner died in. A person may have edited the worktree since,
+    /// so all that it holds is first kept under a ref.
+    pub(crate) async fn undo_abandoned_check(&self) -> Result<(), GitError> {
+        if self.git.ask(&["rev-parse", "--quiet", "--verify", UNDER_CHECK]).await?.is_some() {
+            self.git.ask(&["add", "--all", "--ignore-errors"]).await?;
+            let tree = self.git.run(&["write-tree"]).await?;
+            let message = format!("Set aside from {}", self.branch);
+            let kept = self.git.run(&["commit-tree", "-p", "HEAD", "-m", &message, &tree]).await?;
+            self.git.run(&["update-ref", &format!("{SET_ASIDE}/{kept}"), &kept]).await?;
+        }
+        self.undo_check().await
     }
 
     /// Drops all but the ignored files of what a check left, if one has begun since the last call.

@@ -43,7 +43,7 @@ impl Holder<'_> {
             }
         }
         let worktree = self.open_worktree(repository, job).await?;
-        worktree.undo_check().await?;
+        worktree.undo_abandoned_check().await?;
         let mut site = Site { repository, worktree, conflicts: Vec::new(), foreign };
         site.conflicts = match self.save_unfinished(job, &site).await? {
             Some(Obstacle::Conflicts(files)) => files,
